@@ -1,0 +1,30 @@
+"""Small made-up data and models whose right answers are known."""
+
+import torch
+from torch import nn
+
+from tsadv_core.data.dataset import Dataset
+
+
+def bumps(count=24, length=32, channels=1, classes=2, seed=0):
+    """A learnable set: each class has a bump of its own width at its own place."""
+    generator = torch.Generator().manual_seed(seed)
+    time = torch.linspace(0, 1, length)
+
+    def split():
+        y = torch.arange(count) % classes
+        centre, width = ((y + 1) / (classes + 1))[:, None], (0.04 + 0.05 * y)[:, None]
+        shape = 2 * torch.exp(-(((time - centre) / width) ** 2))
+        return shape[:, None] + 0.1 * torch.randn(count, channels, length, generator=generator), y
+
+    return Dataset("Bumps", *split(), *split(), [f"c{index}" for index in range(classes)])
+
+
+def linear_model(data):
+    """The nearest-class-mean classifier as `Flatten, Linear`; its smallest attacks are known."""
+    classes = range(len(data.class_names))
+    means = torch.stack([data.x_train[data.y_train == index].mean(0) for index in classes])
+    layer = nn.Linear(means[0].numel(), len(means))
+    layer.weight.data = means.flatten(1)
+    layer.bias.data = -means.flatten(1).square().sum(1) / 2
+    return nn.Sequential(nn.Flatten(), layer).eval()

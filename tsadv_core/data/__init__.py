@@ -1,0 +1,1 @@
+"""Reading data sets: the archive, and files."""
