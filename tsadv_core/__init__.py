@@ -5,6 +5,7 @@ from .data.dataset import Dataset
 from .data.loading import load_dataset
 from .errors import Cancelled, InputError
 from .inference import accuracy, logits, predict
+from .models import Recipe, import_model, is_stored, load_model, save_model, train
 
 __all__ = [
     "Cancelled",
@@ -12,11 +13,17 @@ __all__ = [
     "Dataset",
     "GaussianSmoothing",
     "InputError",
+    "Recipe",
     "WassersteinSmoothing",
     "accuracy",
     "certify",
+    "import_model",
+    "is_stored",
     "load_dataset",
+    "load_model",
     "logits",
     "predict",
+    "save_model",
     "smooth",
+    "train",
 ]

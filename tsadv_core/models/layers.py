@@ -1,0 +1,69 @@
+"""Plain layers that several architectures train with."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Standardise(nn.Module):
+    """Brings each channel to the training set's zero mean and unit spread, whatever its unit."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(channels, 1))
+        self.register_buffer("scale", torch.ones(channels, 1))
+
+    def fit(self, x: Tensor) -> None:
+        spread, mean = torch.std_mean(x.cpu().double(), (0, 2), correction=0)
+        self.mean.copy_(mean[:, None])
+        self.scale.copy_(torch.where(spread > 0, 1 / spread, 1)[:, None])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) * self.scale
+
+
+class SameConv(nn.Conv1d):
+    """A convolution that keeps the length. An even kernel looks one sample further ahead."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__(inputs, outputs, size, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        size = self.kernel_size[0]
+        if size % 2 == 0:
+            x = functional.pad(x, (0, 1))
+        return functional.conv1d(x, self.weight, padding=(size - 1) // 2)
+
+
+class NormedConv(nn.Module):
+    """Convolution, then batch normalisation."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__()
+        self.conv = SameConv(inputs, outputs, size)
+        self.norm = nn.BatchNorm1d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.norm.forward(self.conv(x))
+
+
+class MeanOverTime(nn.Module):
+    """Global average pooling."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.mean(-1)
+
+
+class Residual(nn.Module):
+    """ReLU of the sum of two paths."""
+
+    def __init__(self, body: nn.Module, shortcut: nn.Module) -> None:
+        super().__init__()
+        self.body = body
+        self.shortcut = shortcut
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu(self.body(x) + self.shortcut(x))

@@ -1,0 +1,149 @@
+"""MiniRocket (Dempster, Schmidt and Webb, 2021), with a gradient.
+
+Its features count how often a convolution exceeds a bias. That step has no gradient, which would
+make the model look robust, so the forward pass keeps the step and the backward pass uses a sigmoid.
+"""
+
+import itertools
+import math
+from collections import Counter
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..progress import Progress
+from .fitting import Training
+from .layers import Standardise
+from .network import Network
+from .recipe import Recipe, Shape
+from .ridge import fit_ridge
+
+_TAPS, _KERNELS, _PER_KERNEL, _MOST_DILATIONS = 9, 84, 119, 32
+_GOLDEN = (math.sqrt(5) + 1) / 2
+_GRID = 2.0**14
+_SOFTNESS = 0.1  # the sigmoid's width, as a share of the spread of a kernel's output
+_SPREAD_SAMPLE = 32
+_FIT_STEPS = 2048  # time steps per batch of features
+
+
+def dilations(length: int) -> dict[int, int]:
+    """Each dilation with its number of biases per kernel, spread as in the reference code."""
+    top = math.log2(max(length - 1, _TAPS - 1) / (_TAPS - 1))
+    exponents = [index * (top / (_MOST_DILATIONS - 1)) for index in range(_MOST_DILATIONS - 1)]
+    repeats = Counter(int(2**exponent) for exponent in [*exponents, top])
+    counts = {step: count * _PER_KERNEL // _MOST_DILATIONS for step, count in repeats.items()}
+    for step in itertools.islice(itertools.cycle(counts), _PER_KERNEL - sum(counts.values())):
+        counts[step] += 1
+    return counts
+
+
+class OnGrid(nn.Module):
+    """Rounds to a fine binary grid, and passes the gradient through.
+
+    Sums of such values are exact in float32, in any order. So no batch size or device can move a
+    convolution to the other side of a bias.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        value = x.detach()
+        return (value * _GRID).round() / _GRID + (x - value)
+
+
+class Proportions(nn.Module):
+    """The features of one dilation: the share of time that each kernel is above each bias."""
+
+    kernels: Tensor
+    biases: Tensor
+    spread: Tensor
+
+    def __init__(self, shape: Shape, index: int, dilation: int, count: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.padding = dilation * (_TAPS // 2)
+        # Every other kernel leaves out the padded ends, if the series is long enough for that.
+        self.trimmed = slice(1 - index % 2, _KERNELS if shape.length >= _TAPS else 0, 2)
+        self.register_buffer("kernels", torch.empty(_KERNELS, shape.channels, _TAPS))
+        self.register_buffer("biases", torch.empty(_KERNELS, count))
+        self.register_buffer("spread", torch.empty(_KERNELS))
+
+    def convolve(self, x: Tensor) -> Tensor:
+        return functional.conv1d(x, self.kernels, padding=self.padding, dilation=self.dilation)
+
+    def shares(self, length: int) -> Tensor:
+        """The weight `(kernels, T)` of each time step in its kernel's mean."""
+        counted = self.biases.new_ones(_KERNELS, length)
+        counted[self.trimmed, : self.padding] = counted[self.trimmed, -self.padding :] = 0
+        return counted / counted.sum(1, keepdim=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        excess = self.convolve(x)[:, :, None] - self.biases[:, :, None]
+        above = (excess > 0).to(x.dtype)
+        if x.requires_grad:
+            soft = torch.sigmoid(excess / (_SOFTNESS * self.spread[:, None, None]))
+            above = above + (soft - soft.detach())
+        return (above * self.shares(x.shape[-1])[:, None]).sum(-1).flatten(1)
+
+    def fit(self, x: Tensor, quantiles: Tensor) -> None:
+        """Draw each kernel's channels, and take its biases from one random training series."""
+        channels = x.shape[1]
+        used = (2 ** (torch.rand(_KERNELS) * math.log2(min(channels, _TAPS) + 1))).long()
+        chosen = torch.rand(_KERNELS, channels).argsort(1) < used[:, None]
+        peaks = torch.tensor(list(itertools.combinations(range(_TAPS), 3)))
+        taps = torch.full((_KERNELS, _TAPS), -1.0).scatter(1, peaks, 2.0)
+        self.kernels.copy_(chosen[:, :, None] * taps[:, None])
+        examples = x[torch.randint(len(x), (_KERNELS,))].reshape(1, -1, x.shape[-1])
+        outputs = functional.conv1d(
+            examples, self.kernels, padding=self.padding, dilation=self.dilation, groups=_KERNELS
+        )
+        rows = zip(outputs[0].cpu(), quantiles.view(_KERNELS, -1), strict=True)
+        self.biases.copy_(torch.stack([output.quantile(levels) for output, levels in rows]))
+        sample = self.convolve(x[torch.randperm(len(x))[:_SPREAD_SAMPLE]])
+        self.spread.copy_(sample.std((0, 2), correction=0).clamp(min=1e-3))
+
+
+class MiniRocket(Network):
+    name = "minirocket"
+    title = "MiniRocket"
+    help = "Ten thousand fixed features and a linear classifier. Accurate, and trains in seconds."
+    quick = full = Recipe(steps=1)  # solved in closed form
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self.standardise = Standardise(shape.channels)
+        self.on_grid = OnGrid()
+        plan = enumerate(dilations(shape.length).items())
+        self.groups = nn.ModuleList(Proportions(shape, index, *sizes) for index, sizes in plan)
+        self.head = nn.Linear(_KERNELS * _PER_KERNEL, shape.classes)
+
+    def features(self, x: Tensor) -> Tensor:
+        x = self.on_grid(self.standardise(x))
+        return torch.cat([group(x) for group in self.groups], 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head.forward(self.features(x))
+
+    def fit(self, training: Training, progress: Progress) -> None:
+        self._fit_to(training.front(training.x).detach(), training.y, progress)
+        # A defence may attack the model, so the model has to exist first.
+        model = nn.Sequential(training.front, self)
+        x = training.defence.perturb(model, training.x, training.y, training.generator)
+        if x is not training.x:
+            self._fit_to(training.front(x).detach(), training.y, progress)
+
+    @torch.no_grad()
+    def _fit_to(self, x: Tensor, y: Tensor, progress: Progress) -> None:
+        self.standardise.fit(x)
+        ranks = torch.arange(1, self.head.in_features + 1, dtype=torch.float64)
+        sizes = [group.biases.numel() for group in self.groups]
+        standard = self.on_grid(self.standardise(x))
+        for group, levels in zip(self.groups, (ranks * _GOLDEN % 1).split(sizes), strict=True):
+            group.fit(standard, levels.float())
+        batches = x.split(max(1, _FIT_STEPS // x.shape[-1]))
+        features = []
+        for index, batch in enumerate(batches):
+            progress(index / len(batches), "Computing features")
+            features.append(self.features(batch).cpu())
+        weight, bias = fit_ridge(torch.cat(features), y.cpu(), self.shape.classes)
+        self.head.weight.copy_(weight)
+        self.head.bias.copy_(bias)

@@ -1,0 +1,58 @@
+"""The base of every architecture."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from ..progress import Progress
+from .fitting import Training, descend
+from .layers import Standardise
+from .recipe import Recipe, Shape
+
+NETWORKS: dict[str, type["Network"]] = {}
+
+
+class Network(nn.Module):
+    """An architecture in plain torch modules. Defining a subclass makes it known to the store.
+
+    To be loaded, it is built on the meta device and handed its `state_dict`, which must therefore
+    hold every tensor.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    help: ClassVar[str]
+    quick: ClassVar[Recipe] = Recipe(steps=400, epochs=40)
+    full: ClassVar[Recipe] = Recipe(steps=6000, epochs=1500, learning_rate=1e-3)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" in vars(cls):
+            NETWORKS[cls.name] = cls
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+
+    def fit(self, training: Training, progress: Progress) -> None:
+        """Learn from the training set, in place."""
+        for module in self.modules():
+            if isinstance(module, Standardise):
+                module.fit(training.x)
+        descend(self, training, progress)
+
+    def frozen(self) -> nn.Module:
+        """The same function as this network in eval mode, in the form that is fastest to attack."""
+        return self
+
+
+class Stack(Network):
+    """A network that standardises its input and runs it through layers in order."""
+
+    def __init__(self, shape: Shape, *layers: nn.Module) -> None:
+        super().__init__(shape)
+        self.layers = nn.Sequential(Standardise(shape.channels), *layers)
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits: Tensor = self.layers(x)
+        return logits

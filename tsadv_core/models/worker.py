@@ -1,0 +1,147 @@
+"""Training in a child process, which has its own random state and can be stopped at any moment.
+
+The child is a fresh interpreter, not a `multiprocessing` one, so that it starts from scripts
+without a main guard, notebooks, threads and daemonic workers. Data and weights pass through pipes
+and never touch the disk.
+"""
+
+import base64
+import contextlib
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..inference import predict
+from ..progress import Progress, part
+from ..randomness import generator
+from .card import Card
+from .classifier import Classifier, assemble
+from .files import pack, unpack
+from .fitting import Training
+from .network import NETWORKS
+from .recipe import Defence
+
+PATIENCE = 0.1
+"""Seconds between two calls of `progress` while waiting."""
+
+_MARK = b"tsadv:"
+_TEST_ROWS = 256
+
+
+def splits(data: Dataset) -> dict[str, Tensor]:
+    return {name: getattr(data, name) for name in ("x_train", "y_train", "x_test", "y_test")}
+
+
+def fit(card: Card, data: dict[str, Tensor], device: torch.device, progress: Progress) -> bytes:
+    """Train and test in this process, whose global generator it seeds. Returns the model file."""
+    torch.manual_seed(generator(card.seed, "weights").initial_seed())
+    model = assemble(card).to(device)
+    front, network = model
+    x, y = data["x_train"].to(device), data["y_train"].to(device)
+    defence = card.defence or Defence()
+    defence.prepare(front, x, y)
+    batches = generator(card.seed, "batches", device=device)
+    network.fit(Training(x, y, card.recipe, defence, front, batches), part(progress, 0, 10, 9))
+    weights = {name: weight.cpu() for name, weight in model.state_dict().items()}
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise InputError("Training diverged. Lower the learning rate, or rescale the series.")
+    trained = Classifier(card, weights).to(device)
+    score = _test_accuracy(trained, data["x_test"], data["y_test"], part(progress, 9, 10))
+    return pack(replace(card, test_accuracy=score), weights)
+
+
+def _test_accuracy(model: Classifier, x: Tensor, y: Tensor, progress: Progress) -> float:
+    right = 0
+    for start in range(0, len(x), _TEST_ROWS):
+        progress(start / len(x), "Measuring test accuracy")
+        rows = slice(start, start + _TEST_ROWS)
+        right += int((predict(model, x[rows]) == y[rows]).sum())
+    return right / len(x)
+
+
+def fit_in_child(card: Card, data: Dataset, device: torch.device, progress: Progress) -> bytes:
+    """`fit` in a process of its own. `progress` is called from the calling thread."""
+    latest = deque([(0.0, "Starting to train")], maxlen=1)
+    progress(*latest[0])
+    job = pack(card, splits(data))
+    modules = NETWORKS[card.architecture].__module__, type(card.defence or Defence()).__module__
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    command += [str(len(job)), str(device), str(torch.get_num_threads()), *modules]
+    with (
+        subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        ) as child,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        try:
+            answer = pool.submit(_converse, child, job, latest)
+            while wait([answer], PATIENCE).not_done:
+                progress(*latest[0])
+            return answer.result()
+        finally:
+            child.kill()
+
+
+def _converse(
+    child: subprocess.Popen[bytes], job: bytes, latest: deque[tuple[float, str]]
+) -> bytes:
+    assert child.stdin and child.stdout
+    with contextlib.suppress(OSError):  # a child that died early says why in its output
+        child.stdin.write(job)
+        child.stdin.flush()
+    output: deque[bytes] = deque(maxlen=20)
+    for line in child.stdout:
+        text, mark, message = line.partition(_MARK)
+        if not mark:
+            output.append(text)
+            continue
+        match json.loads(message):
+            case ["progress", fraction, words]:
+                latest.append((fraction, words))
+            case ["refusal", words]:
+                raise InputError(words)
+            case ["model", content]:
+                return base64.b64decode(content)
+    details = b"".join(output).decode(errors="replace") or "It may have run out of memory."
+    raise RuntimeError(f"The training process ended with code {child.wait()}.\n{details}")
+
+
+def serve() -> None:
+    """The child's main function."""
+    size, device, threads, *modules = sys.argv[1:]
+    job = sys.stdin.buffer.read(int(size))
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    torch.set_num_threads(int(threads))
+    for module in modules:
+        importlib.import_module(module)
+    try:
+        content = fit(*unpack(job), torch.device(device), lambda *state: _send("progress", *state))
+        _send("model", base64.b64encode(content).decode())
+    except (InputError, torch.OutOfMemoryError) as error:
+        _send("refusal", str(error))
+
+
+def _send(*message: object) -> None:
+    sys.stdout.buffer.write(_MARK + json.dumps(message).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _exit_with_parent() -> None:
+    """The system closes our input when the parent ends, however it ends."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
