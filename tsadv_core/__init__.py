@@ -1,5 +1,8 @@
 """Attack, measure and certify time-series classifiers."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .certify import Certificate, GaussianSmoothing, WassersteinSmoothing, certify, smooth
 from .data.dataset import Dataset
 from .data.loading import load_dataset
@@ -27,3 +30,13 @@ __all__ = [
     "smooth",
     "train",
 ]
+
+if TYPE_CHECKING:
+    from . import study as study
+else:
+
+    def __getattr__(name):
+        """`study` needs pandas and scipy, so it is imported on first use."""
+        if name == "study":
+            return import_module(".study", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

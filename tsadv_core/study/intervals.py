@@ -1,0 +1,131 @@
+"""Intervals that treat readers and beats as samples from larger populations.
+
+The variance is Obuchowski and Rockette's: the spread between readers, plus the covariance that
+shared beats put between them. Written as sums over answers it also takes incomplete designs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+Array = NDArray[Any]
+
+FEWEST_RANDOM_READERS = 3
+"""Fewer readers say nothing about readers in general, so they are taken as fixed."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its confidence interval (95% unless stated)."""
+
+    value: float
+    low: float
+    high: float
+
+    def mapped(self, increasing: Callable[[float], float]) -> "Estimate":
+        """The same estimate on another scale."""
+        return Estimate(*(float(increasing(end)) for end in (self.value, self.low, self.high)))
+
+    def __format__(self, spec: str) -> str:
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean of `count` values that need not be independent, and that mean's variance."""
+
+    value: float
+    variance: float
+    freedom: float
+    count: int
+
+    def as_share(self, level: float = 0.95) -> Estimate:
+        """Korn and Graubard's interval: Clopper-Pearson at the effective number of answers.
+
+        That number is capped at the real one, so readers who agree by luck never make the
+        interval narrower than the exact binomial one.
+        """
+        share, count, tail = min(max(self.value, 0), 1), float(self.count), (1 - level) / 2
+        if self.variance > 1e-12:
+            widening = special.stdtrit(self.freedom, tail) / special.stdtrit(count - 1, tail)
+            count = min(count, (share * (1 - share) / self.variance + 1) / widening**2)
+        hits, misses = share * count, (1 - share) * count
+        low = special.betaincinv(hits, misses + 1, tail) if hits else 0
+        high = special.betaincinv(hits + 1, misses, 1 - tail) if misses else 1
+        return Estimate(float(share), float(low), float(high))
+
+    def as_number(self, least_variance: float) -> Estimate:
+        """A 95% t interval, no narrower than the normal one of `least_variance`."""
+        reach = max(
+            special.stdtrit(self.freedom, 0.975) * np.sqrt(self.variance),
+            special.ndtri(0.975) * np.sqrt(least_variance),
+        )
+        return Estimate(self.value, float(self.value - reach), float(self.value + reach))
+
+
+def codes(labels: Array) -> Array:
+    """Labels as 0, 1, 2, ... with none left out."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def two_way_mean(values: Array, reader: Array, series: Array) -> Mean:
+    """The mean over answers, with readers and series as crossed random effects.
+
+    The degrees of freedom are Hillis', with Satterthwaite's term for the series added, which
+    matters when many readers share few series.
+    """
+    reader, series, count, mean = codes(reader), codes(series), len(values), float(values.mean())
+    sizes = np.bincount(reader)
+    reader_means = np.bincount(reader, values) / sizes
+    within = values - reader_means[reader]
+    by_series = np.bincount(series, within)
+    series_freedom = max(len(by_series) - 1, 1)
+    scale = 1 / (count * max(count - len(sizes), 1))
+    if len(sizes) < FEWEST_RANDOM_READERS:
+        variance = (by_series**2).sum() / count**2 * len(by_series) / series_freedom
+        return Mean(mean, float(variance), series_freedom, count)
+
+    weights = sizes / count
+    reader_freedom = max(1 / (weights**2).sum() - 1, 1)
+    unbiased = 1 + 1 / reader_freedom
+    between = unbiased * ((weights * (reader_means - mean)) ** 2).sum()
+    by_cell = np.bincount(codes(series * len(sizes) + reader), within)
+    shared = max(unbiased * scale * ((by_series**2).sum() - (by_cell**2).sum()), 0)
+    doubt = between**2 / reader_freedom + shared**2 / series_freedom
+    freedom = (between + shared) ** 2 / doubt if doubt else series_freedom
+    return Mean(mean, float(between + shared), float(freedom), count)
+
+
+def agreement(choice: Array, item: Array) -> Mean | None:
+    """How often two readers make the same yes-or-no choice on an item; None without overlap."""
+    item = codes(item)
+    seen, yes = np.bincount(item), np.bincount(item, choice)
+    pairs = special.comb(seen, 2)
+    alike = special.comb(yes, 2) + special.comb(seen - yes, 2)
+    items = np.count_nonzero(pairs)
+    if items < 2:
+        return None
+    share = alike.sum() / pairs.sum()
+    variance = ((alike - share * pairs) ** 2).sum() / pairs.sum() ** 2 * items / (items - 1)
+    return Mean(float(share), float(variance), items - 1, int(pairs.sum()))
+
+
+def auc_contributions(score: Array, positive: Array) -> Array:
+    """One value per answer, whose mean is the area under the ROC curve.
+
+    They are DeLong's placements, scaled so that their spread is that of the area. This lets
+    `two_way_mean` treat an area like any other mean. Both classes must be present.
+    """
+    share = positive.mean()
+    ranks = stats.rankdata(score)
+    placement = np.empty(len(score))
+    placement[positive] = (ranks[positive] - stats.rankdata(score[positive])) / (~positive).sum()
+    placement[~positive] = (
+        1 - (ranks[~positive] - stats.rankdata(score[~positive])) / positive.sum()
+    )
+    area = placement[positive].mean()
+    return np.asarray(area + (placement - area) / np.where(positive, share, 1 - share))

@@ -1,0 +1,60 @@
+"""What a study fixes before its first trial."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..settings import Settings, setting
+
+Task = Literal["two-alternative", "single-trace", "same-reading", "threshold"]
+
+MOST_READERS = 500
+RATINGS = 6
+"""Answers of the single-trace task, from surely original to surely altered."""
+
+
+@dataclass(frozen=True)
+class Protocol(Settings):
+    """The task, the size and the rules of analysis."""
+
+    task: Task = setting(
+        "two-alternative",
+        "Pick the altered trace of two, rate one trace, say whether two read alike, "
+        "or find the budget at which readers notice",
+    )
+    readers: int = setting(5, "Readers who get a link", low=0, high=MOST_READERS)
+    trials: int = setting(50, "Trials per reader and condition", low=2, high=1000)
+    margin: float | None = setting(
+        None,
+        "Share correct (single-trace: AUC) below which a change counts as imperceptible, by "
+        "default 0.6; for same-reading, the share read alike that must be exceeded, by default 0.9",
+        low=0.51,
+        high=0.99,
+    )
+    controls: bool = setting(True, "Give each attack a control: random noise of the same L2 norm")
+    practice: int = setting(4, "Practice trials, which are discarded", low=0, high=20)
+    catch_pass: float = setting(
+        0.8, "Share of catch trials that a reader must get right to count", low=0.6, high=1
+    )
+
+    @property
+    def bound(self) -> float:
+        """The margin in force."""
+        return self.margin or (0.9 if self.task == "same-reading" else 0.6)
+
+    @property
+    def choices(self) -> int:
+        """How many answers a trial offers."""
+        return RATINGS if self.task == "single-trace" else 2
+
+    def conditions(self, attacks: int) -> int:
+        """How many conditions this many attacks make, controls included."""
+        return attacks * (2 if self.controls else 1)
+
+    def catches(self, conditions: int) -> int:
+        """Catch trials per reader: about a tenth, and five (which forgives one slip) if they fit."""
+        tests = self.trials * conditions
+        return max(round(tests / 10), min(5, max(2, tests // 4)))
+
+    def length(self, conditions: int) -> int:
+        """All trials of one reader."""
+        return self.practice + self.catches(conditions) + self.trials * conditions
