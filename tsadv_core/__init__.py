@@ -4,30 +4,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .certify import Certificate, GaussianSmoothing, WassersteinSmoothing, certify, smooth
-from .data.dataset import Dataset
-from .data.loading import load_dataset
+from .data import (
+    Calibration,
+    Dataset,
+    ReadOptions,
+    catalogue,
+    from_arrays,
+    load_dataset,
+    load_series,
+    to_ucr_text,
+)
 from .errors import Cancelled, InputError
 from .inference import accuracy, logits, predict
 from .models import Recipe, import_model, is_stored, load_model, save_model, train
 
 __all__ = [
+    "Calibration",
     "Cancelled",
     "Certificate",
     "Dataset",
     "GaussianSmoothing",
     "InputError",
+    "ReadOptions",
     "Recipe",
     "WassersteinSmoothing",
     "accuracy",
+    "catalogue",
     "certify",
+    "from_arrays",
     "import_model",
     "is_stored",
     "load_dataset",
     "load_model",
+    "load_series",
     "logits",
     "predict",
     "save_model",
     "smooth",
+    "to_ucr_text",
     "train",
 ]
 

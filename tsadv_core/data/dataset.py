@@ -29,6 +29,9 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """Every repair and choice made while reading, one sentence each, for the user to see."""
     calibration: Calibration | None = None
+    files: tuple[str, ...] = ()
+    label_source: str = ""
+    """Where in the files the labels were found."""
 
     @property
     def channels(self) -> int:

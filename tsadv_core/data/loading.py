@@ -1,45 +1,101 @@
-"""From a name or a path to a `Dataset`."""
+"""From a name, a path or uploaded bytes to a `Dataset`."""
 
+import difflib
 import os
-import zipfile
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from ..errors import InputError
-from ..progress import Progress, silent
+from ..progress import Progress, part, silent
+from .archive import UEA_NAMES, catalogue, own_sets, set_name, stored_sets, ucr_entries
+from .assemble import repaired
 from .dataset import Dataset
+from .download import download
+from .files import File, files_at
+from .labels import clean_labels
+from .options import ReadOptions
+from .reading import read_dataset, read_parts
+
+_PREFERRED, _BUNDLED = "ECG200", "GunPoint"
 
 
 def load_dataset(
-    source: str | Path, options: None = None, *, progress: Progress = silent
+    source: str | os.PathLike[str],
+    options: ReadOptions | None = None,
+    *,
+    progress: Progress = silent,
 ) -> Dataset:
-    """Read an archive set from the folder that TSADV_DATA names."""
-    root, name = Path(os.environ.get("TSADV_DATA", ".")), str(source)
-    parts = []
-    for split in ("TRAIN", "TEST"):
-        stem = f"{name}_{split}"
-        if (root / f"{name}.zip").exists():
-            with zipfile.ZipFile(root / f"{name}.zip") as archive:
-                text = archive.read(next(n for n in archive.namelist() if stem in n)).decode()
-        elif found := sorted((root / name).glob(f"{stem}.*")):
-            text = found[0].read_text()
-        else:
-            raise InputError(f"There is no data set called {name}.")
-        if "@data" in text:
-            rows = [line.split(":") for line in text.split("@data")[1].split()]
-            x = np.array([[cell.split(",") for cell in row[:-1]] for row in rows], dtype=float)
-            parts.append((x, [row[-1] for row in rows]))
-        else:
-            rows = [line.split() for line in text.splitlines()]
-            parts.append((np.array([[row[1:]] for row in rows], float), [row[0] for row in rows]))
-    names = sorted(
-        set(parts[0][1] + parts[1][1]), key=lambda label: (len(label) * label.isdigit(), label)
-    )
-    tensors = []
-    for x, labels in parts:
-        if np.isnan(x).any():
-            raise InputError(f"{name} has missing values.")
-        tensors += [torch.tensor(x).float(), torch.tensor([names.index(v) for v in labels])]
-    return Dataset(name, *tensors, names)
+    """Read an archive set by name, or a folder, a zip or a file.
+
+    A name is looked for in TSADV_DATA, the working folder, sktime's own sets and the cache, and
+    is downloaded if it is in none of them. Every repair and choice is listed in `notes`.
+    """
+    path = _locate(source, part(progress, 0, 10, 9))
+    name = set_name(path.resolve()) if path.is_dir() or path.suffix.lower() == ".zip" else ""
+    return read_dataset(name, _files(path), options or ReadOptions(), part(progress, 9, 10))
+
+
+def load_uploads(files: Mapping[str, bytes], options: ReadOptions | None = None) -> Dataset:
+    """Read files given as name and content. Nothing of them stays on disk or in a cache."""
+    uploads = [File.in_memory(name, content) for name, content in files.items()]
+    return read_dataset("", uploads, options or ReadOptions())
+
+
+def load_series(
+    path: str | os.PathLike[str], options: ReadOptions | None = None
+) -> tuple[Tensor, list[str]]:
+    """All series of a file, unsplit and in order, with their labels; for reading exports back.
+
+    There are no notes to report a repair in, so a file that needs one is refused.
+    """
+    options = options or ReadOptions()
+    _, parts = read_parts("", _files(Path(path).expanduser()), options)
+    x, _ = repaired(parts, options)
+    if any(item.x.shape[2] != x.shape[2] or (item.x != item.x).any() for item in parts):
+        raise InputError(f"{path} has missing values or unequal lengths. Use load_dataset.")
+    return torch.from_numpy(x), [label for item in parts for label in clean_labels(item)]
+
+
+def default_dataset(*, progress: Progress = silent) -> tuple[str, str]:
+    """The set to open first, and why it is not ECG200 (empty if it is). May download ECG200."""
+    try:
+        _locate(_PREFERRED, progress)
+    except InputError as error:
+        return _BUNDLED, f"Showing {_BUNDLED}, which comes with sktime. {error}"
+    return _PREFERRED, ""
+
+
+def _files(path: Path) -> list[File]:
+    try:
+        return files_at(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _locate(source: str | os.PathLike[str], progress: Progress) -> Path:
+    if not isinstance(source, str | os.PathLike) or not str(source).strip():
+        raise InputError("Give the name of an archive set, or a path. For arrays, use from_arrays.")
+    text = os.fspath(source)
+    is_name = isinstance(source, str)
+    if is_name and (found := own_sets().get(text.lower())):
+        return found
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on ~typo)
+    # These return False where Path.exists raises, as on a name that is too long.
+    if os.path.exists(path) or os.path.exists(f"{path}.hea"):  # noqa: PTH110
+        return path
+    if not is_name or not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", text):
+        raise InputError(f"There is no file or folder at {text[:300]}.")
+    if found := stored_sets().get(text.lower()):
+        return found
+    # A mistyped folder's name, which may be a patient's, is not sent to the public archive.
+    public = {name.lower(): name for name in (*ucr_entries(), *UEA_NAMES)}
+    if text.lower() in public or os.environ.get("TSADV_ARCHIVE_URL"):
+        return download(public.get(text.lower(), text), progress)
+    names = public | {entry.name.lower(): entry.name for entry in catalogue()}
+    close = [names[key] for key in difflib.get_close_matches(text.lower(), names)]
+    hint = f" Did you mean {' or '.join(close)}?" if close else ""
+    raise InputError(f"There is no data set, file or folder called {text}.{hint}")

@@ -1,0 +1,102 @@
+"""WFDB records, cut into labelled beats in physical units."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from . import limits
+from .dataset import Calibration
+from .files import File
+from .options import ReadOptions
+from .records import Records, listed
+
+# The annotation codes of classified beats; the others mark rhythm, noise and comments.
+_BEAT_CODES = frozenset("NLRBAaJSVrFejnE/fQ")
+
+
+def read_beats(files: list[File], options: ReadOptions) -> Records:
+    """The beats of every record whose header is among `files`."""
+    names = sorted(file.stem for file in files if file.suffix == ".hea")
+    if len(set(names)) < len(names):
+        raise InputError("Two WFDB records have the same name. Rename one.")
+    with tempfile.TemporaryDirectory() as folder:  # wfdb reads only from disk
+        parts, leads = [], []
+        for name in names:
+            part, lead = _read_record(Path(folder), name, files, options, leads[:1])
+            parts.append(part)
+            leads.append(lead)
+            limits.check_shape(sum(len(part.x) for part in parts), *part.x.shape[1:])
+    if len({part.calibration for part in parts}) > 1:
+        raise InputError("The records differ in sampling rate or unit. Read them apart.")
+    return Records(
+        np.concatenate([part.x for part in parts]),
+        [label for part in parts for label in part.labels],
+        "the beat annotations",
+        groups=[name for name, part in zip(names, parts, strict=True) for _ in part.labels],
+        notes=[note for part in parts for note in part.notes],
+        calibration=parts[0].calibration,
+    )
+
+
+def _read_record(
+    folder: Path, name: str, files: list[File], options: ReadOptions, earlier: list[list[str]]
+) -> tuple[Records, list[str]]:
+    import wfdb
+
+    def place(wanted: str) -> None:
+        file = next((file for file in files if file.name == wanted), None)
+        if file is None:
+            raise InputError(f"Record {name} also needs the file {wanted}.")
+        (folder / file.name).write_bytes(file.read())
+
+    path = str(folder / name)
+    try:
+        place(f"{name}.hea")
+        header = wfdb.rdheader(path)
+        if isinstance(header, wfdb.MultiRecord):
+            raise InputError(f"Record {name} has several segments, which is not supported.")
+        for wanted in {*header.file_name, f"{name}.atr"}:
+            place(wanted)
+        limits.VALUES.check((header.sig_len or 0) * header.n_sig, f"Record {name} is too long")
+        known = [lead or f"signal {at + 1}" for at, lead in enumerate(header.sig_name)]
+        leads = [lead.strip() for lead in (options.leads or known[0]).split(",")]
+        leads = earlier[0] if earlier else leads
+        if not set(leads) <= set(known):
+            raise InputError(f"Record {name} has the leads {listed(known)}, not {listed(leads)}.")
+        record = wfdb.rdrecord(path, channels=[known.index(lead) for lead in leads])
+        marks = wfdb.rdann(path, "atr")
+    except InputError:
+        raise
+    except Exception as error:  # wfdb raises bare exceptions, and many other kinds
+        raise InputError(f"Record {name} is damaged or incomplete: {error}") from None
+    return _cut(name, record, marks, leads, options), leads
+
+
+def _cut(name: str, record: Any, marks: Any, leads: list[str], options: ReadOptions) -> Records:
+    if len(set(record.units)) > 1:
+        raise InputError(f"The leads of record {name} differ in unit: {listed(record.units)}.")
+    rate, unit = float(record.fs), record.units[0]
+    before, after = round(options.beat_before * rate), round(options.beat_after * rate)
+    centres = np.rint(marks.sample * rate / (marks.fs or rate)).astype(np.int64)
+    is_beat = np.array([symbol in _BEAT_CODES for symbol in marks.symbol], dtype=bool)
+    kept = is_beat & (centres >= before) & (centres + after <= len(record.p_signal))
+    if not kept.any():
+        raise InputError(f"Record {name} has no annotated beat with a whole window around it.")
+    limits.check_shape(int(kept.sum()), len(leads), before + after)
+    windows = centres[kept, None] + np.arange(-before, after)
+    gains = listed(f"{gain:g}" for gain in record.adc_gain)
+    note = (
+        f"Record {name}: {kept.sum():,} beats of {listed(leads)} at {rate:g} Hz, in {unit} (gain "
+        f"{gains} per {unit}), from {options.beat_before:g} s before each annotation to "
+        f"{options.beat_after:g} s after; {(is_beat & ~kept).sum()} at the ends were left out."
+    )
+    return Records(
+        record.p_signal.astype(np.float32)[windows].transpose(0, 2, 1),
+        [symbol for symbol, keep in zip(marks.symbol, kept, strict=True) if keep],
+        "",
+        notes=[note],
+        calibration=Calibration(rate, unit),
+    )

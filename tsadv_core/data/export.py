@@ -1,0 +1,63 @@
+"""Series and tables as text that reads back exactly and that no spreadsheet runs as a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from torch import Tensor
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def defused(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers such as -1 stay."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+def restored(label: str) -> str:
+    """Undo `defused`."""
+    return label[1:] if label.startswith("'") and _FORMULA.match(label) else label
+
+
+def to_csv(frame: "pd.DataFrame") -> str:
+    """The frame without its index, with text in cells and column names made safe."""
+    safe = frame.copy()
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(at, frame.iloc[:, at].astype(object).map(defused).to_numpy())
+    # Both characters end a line here, so that a cell holding either one is quoted.
+    return safe.rename(columns=defused).to_csv(index=False, lineterminator="\r\n")
+
+
+def to_ucr_text(x: Tensor, labels: Sequence[str]) -> str:
+    """`(N, C, T)` series in the archive's format: .tsv for one channel, .ts for several.
+
+    The readers tell the two apart by content, so the file's extension does not matter to them.
+    """
+    if x.ndim != 3 or len(x) != len(labels):
+        raise InputError(f"{len(labels)} labels do not fit series of shape {tuple(x.shape)}.")
+    values = x.detach().cpu().float().numpy()  # str() of a float32 is the shortest exact form
+    names = [" ".join(str(label).split()) for label in labels]
+    text = io.StringIO()
+    if x.shape[1] == 1:
+        rows = ([defused(name), *map(str, row)] for name, (row,) in zip(names, values, strict=True))
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+        return text.getvalue()
+    text.write(
+        "@problemName Series\n@timeStamps false\n@missing false\n@univariate false\n"
+        f"@dimensions {x.shape[1]}\n@equalLength true\n@seriesLength {x.shape[2]}\n"
+        f"@classLabel true {' '.join(sorted(set(names)))}\n@data\n"
+    )
+    for name, series in zip(names, values, strict=True):
+        text.write(":".join([*(",".join(map(str, row)) for row in series), name]) + "\n")
+    return text.getvalue()

@@ -1,0 +1,36 @@
+"""Corrections to how a file is read. The defaults work it out, or stop and ask."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class ReadOptions(Settings):
+    """Columns are given by header name, by number from 1, or as `first` or `last`."""
+
+    label_column: str | None = setting(None, "Column with the class: a name, number, first or last")
+    id_column: str | None = setting(
+        None, "Column that identifies a series or patient; none if there is no such column"
+    )
+    skip_columns: str | None = setting(None, "Other columns to leave out, separated by commas")
+    header: Literal["auto", "yes", "no"] = setting("auto", "Whether a row names the columns")
+    decimal: Literal["auto", "point", "comma"] = setting("auto", "The decimal mark")
+    sheet: str | None = setting(None, "The sheet of a workbook to read")
+    channels: int | None = setting(
+        None, "Number of channels; a table's row holds them one after another", low=1
+    )
+    normalise: Literal["none", "z-score"] = setting(
+        "none", "z-score gives each channel of each series mean 0 and deviation 1"
+    )
+    test_share: float = setting(
+        0.3,
+        "Share of each class kept for testing, if the files bring no split",
+        low=0.05,
+        high=0.95,
+    )
+    split_seed: int = setting(0, "Seed of that split", low=0)
+    leads: str | None = setting(None, "WFDB: signals to read, separated by commas (else the first)")
+    beat_before: float = setting(0.25, "WFDB: seconds kept before each beat", low=0, high=30)
+    beat_after: float = setting(0.45, "WFDB: seconds kept after each beat", low=0, high=30)

@@ -1,0 +1,212 @@
+"""Delimited text and workbooks as a table: where its rows start, and what its header says."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from . import limits
+from .cells import is_missing, looks_numeric, loose_number
+from .options import ReadOptions
+from .records import listed
+
+LABEL_NAME = re.compile(r"(class[ _-]?)?labels?|class(es|[ _-]?name)?|target|y|category|diagnosis")
+ID_NAME = re.compile(r"(.*[ _-])?id|(patient|subject|record|series|sample)(id)?|index|unnamed: 0")
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_MOST_TITLE_ROWS = 100
+
+Row = tuple[int, str]
+"""A line number, and the cells joined by tabs: a string per cell would take ten times the room."""
+
+
+@dataclass
+class Table:
+    rows: list[str]
+    lines: list[int]
+    header: list[str]
+    """Empty if there is none."""
+    width: int
+    notes: list[str]
+    _columns: dict[int, list[str]] = field(default_factory=dict)
+
+    def column(self, index: int) -> list[str]:
+        if index not in self._columns:
+            self._columns[index] = [_cell(row, index) for row in self.rows]
+        return self._columns[index]
+
+    def title(self, index: int) -> str:
+        name = self.header[index] if self.header else ""
+        return f"column {index + 1}" + (f" ({name[:40]})" if name else "")
+
+
+def _cell(row: str, index: int) -> str:
+    cells = row.split("\t", index + 1)
+    return cells[index].strip() if index < len(cells) else ""
+
+
+def split_cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.split("\t")]
+
+
+def _joined(cells: Iterable[str]) -> str:
+    return "\t".join(" ".join(cell.split()) for cell in cells)
+
+
+def text_rows(lines: list[str]) -> Iterator[Row]:
+    """Rows separated by tabs, semicolons, commas, bars or spaces."""
+    filled = [line for line in lines if line.strip()]
+    sample = filled[:: len(filled) // 20 + 1]
+    # A decimal comma is as frequent as the separator, so the comma is tried late.
+    counts = {mark: sum(line.count(mark) >= 2 for line in sample) for mark in "\t;|,"}
+    enough = max(len(sample) / 4, max(counts.values()) * 0.6)
+    separator = next((mark for mark, count in counts.items() if count >= enough), " ")
+    if any('"' in line for line in filled):
+        yield from _quoted_rows(lines, separator)
+        return
+    for number, line in enumerate(lines, 1):
+        if separator == " ":
+            line = "\t".join(line.split())
+        elif separator != "\t":
+            line = line.replace("\t", " ").replace(separator, "\t")
+        yield number, line
+
+
+def _quoted_rows(lines: list[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = [line.strip() for line in lines]
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            if any(cell.count(separator) >= limits.MIN_LENGTH and "\n" in cell for cell in cells):
+                raise csv.Error("it swallows the rows below")
+            yield start, _joined(cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"A quotation mark on line {start} is not closed ({error}).") from None
+
+
+def workbook_rows(content: bytes, sheet: str | None) -> list[Row]:
+    """The rows of the chosen sheet, or of the only one that holds numbers."""
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    if sheet is not None and sheet not in book.sheetnames:
+        raise InputError(f"There is no sheet {sheet!r}, only {listed(book.sheetnames)}.")
+    tables, size = {}, 0
+    for page in [book[sheet]] if sheet else book.worksheets:
+        page.reset_dimensions()  # some programs record a wrong size
+        rows = []
+        for number, cells in enumerate(page.iter_rows(values_only=True), 1):
+            size += len(cells) + 1
+            limits.VALUES.check(size, "The workbook is too large")
+            rows.append((number, _joined("" if cell is None else str(cell) for cell in cells)))
+        if any(_holds_numbers(row) for _, row in rows):
+            tables[page.title] = rows
+    if len(tables) > 1:
+        raise InputError(f"Several sheets hold numbers ({listed(tables)}). Choose the sheet.")
+    return next(iter(tables.values()), [])
+
+
+def find_table(all_rows: Iterable[Row], options: ReadOptions) -> Table:
+    """Tell the rows of series from titles, the header, empty rows and a closing total."""
+    rows = [(number, row.rstrip()) for number, row in all_rows if row and not row.isspace()]
+    limits.SERIES.check(len(rows) - _MOST_TITLE_ROWS, "Too many rows")
+    widest = max((row.count("\t") + 1 for _, row in rows), default=0)
+    limits.LENGTH.check(widest // (options.channels or 1) - 10, "The rows are too long")
+    top = rows[:_MOST_TITLE_ROWS]
+    start = next((at for at, (_, row) in enumerate(top) if _holds_numbers(row)), None)
+    if start is None:
+        raise InputError(
+            "There are no rows of numbers in it. A table is UTF-8 text with one series per row: "
+            f"a label and at least {limits.MIN_LENGTH} values."
+        )
+    if options.header != "no" and _is_header_of_numbers(rows, start, options):
+        start += 1
+    above, body = rows[:start], rows[start:]
+    if not body:
+        raise InputError("It has a header but no series.")
+    heading = _heading(above, body[0]) if options.header != "no" else None
+    notes = [f"Line {heading[0]} was read as the header."] if heading else []
+    if titles := [row[0] for row in above if row is not heading]:
+        notes.append(f"Lines above the table were left out: {listed(titles)}.")
+    while len(body) > 1 and _is_closing_row(body):
+        notes.append(f"Line {body.pop()[0]}, a total or a footnote, was left out.")
+    header = split_cells(heading[1]) if heading else []
+    widths = [row.count("\t") + 1 for _, row in body]
+    width = max(widths)
+    if header and width > len(header):
+        raise InputError(
+            f"Line {body[widths.index(width)][0]} has {width} cells, but the header names only "
+            f"{len(header)}. Name every column, and quote text that holds the separator."
+        )
+    lines = [number for number, _ in body]
+    return Table([row for _, row in body], lines, header, max(width, len(header)), notes)
+
+
+def _holds_numbers(row: str) -> bool:
+    cells = [cell for cell in split_cells(row) if cell]
+    count = sum(looks_numeric(cell) or is_missing(cell) for cell in cells)
+    return count >= 3 and count > len(cells) / 3
+
+
+def _has_known_name(cells: list[str]) -> bool:
+    return any(
+        LABEL_NAME.fullmatch(name) or ID_NAME.fullmatch(name) for name in map(str.lower, cells)
+    )
+
+
+def _heading(above: list[Row], first: Row) -> Row | None:
+    """The row that names most columns: rows of units and of groups repeat themselves."""
+
+    def merit(row: Row) -> tuple[int, bool]:
+        cells = split_cells(row[1])
+        return len(set(cells) - {""}), _has_known_name(cells)
+
+    enough = len(first[1].split()) / 2
+    wide = [row for row in above if sum(map(bool, split_cells(row[1]))) >= max(enough, 3)]
+    return max(wide, key=merit, default=None)
+
+
+def _is_header_of_numbers(rows: list[Row], start: int, options: ReadOptions) -> bool:
+    """Whether the first row of numbers names the columns, as `label,0,1,2` does."""
+    if _heading(rows[:start], rows[start]) and not _has_known_name(split_cells(rows[start][1])):
+        return False
+    if options.header == "yes":
+        return True
+    cells, below = split_cells(rows[start][1]), [row for _, row in rows[start + 1 :]]
+    words = [(at, cell) for at, cell in enumerate(cells) if not looks_numeric(cell)]
+    words = [(at, cell) for at, cell in words if not is_missing(cell)]
+    if any(_cell(row, at) == word for at, word in words[:4] for row in below):
+        return False  # a label that other series have too
+    steps = _steps(cells)
+    is_axis = steps.size > 0 and bool((steps > 0).all() or (steps < 0).all())
+    names = [word for _, word in words]
+    if options.label_column in names or any(len(n) > 1 and _has_known_name([n]) for n in names):
+        return True
+    if not is_axis:
+        return False
+    rows_rise_too = all(len(set(np.sign(_steps(split_cells(row))))) == 1 for row in below[:5])
+    if np.ptp(steps) <= 0.5 * abs(steps.mean()) and not rows_rise_too:
+        return True
+    if words and not rows_rise_too:
+        raise InputError(
+            f"Line {rows[start][0]} could be a header or a series. Set header to yes or no."
+        )
+    return False
+
+
+def _steps(cells: list[str]) -> np.ndarray:
+    return np.diff([loose_number(cell) for cell in cells if looks_numeric(cell)])
+
+
+def _is_closing_row(body: list[Row]) -> bool:
+    cells = [cell for cell in split_cells(body[-1][1]) if cell]
+    word = next(filter(_SUMMARY.fullmatch, cells), None)
+    is_footnote = len(cells) == 1 and not looks_numeric(cells[0])
+    word = cells[0] if is_footnote else word
+    return word is not None and not any(word in row for _, row in body[:-1])

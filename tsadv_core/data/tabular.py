@@ -1,0 +1,57 @@
+"""The series of a table: UCR text files, CSV and workbooks."""
+
+import re
+from collections.abc import Iterable
+
+from ..errors import InputError
+from . import limits
+from .cells import looks_numeric, parse_rows
+from .columns import find_layout
+from .options import ReadOptions
+from .records import Records
+from .table import Row, Table, find_table, split_cells
+
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+def read_table(rows: Iterable[Row], options: ReadOptions, is_archive_file: bool) -> Records:
+    table = find_table(rows, options)
+    layout = find_layout(table, options, is_archive_file)
+    columns = [at for channel in layout.channels for at in channel]
+    channels = options.channels or len(layout.channels)
+    if not columns or len(columns) % channels:
+        raise InputError(f"{len(columns)} columns of values do not make {channels} equal channels.")
+    limits.check_shape(len(table.rows), channels, len(columns) // channels)
+    comma = options.decimal == "comma"
+    if options.decimal == "auto":
+        comma = _has_decimal_commas(table, columns)
+
+    def place(row: int, column: int) -> str:
+        return f"Line {table.lines[row]}, {table.title(column)}"
+
+    values = parse_rows(table.rows, "\t", place, columns, comma)
+    return Records(
+        values.reshape(len(values), channels, -1),
+        table.column(layout.label),
+        table.title(layout.label),
+        table.lines,
+        None if layout.identifier is None else table.column(layout.identifier),
+        table.notes + layout.notes + ["Commas were read as decimal marks."] * comma,
+    )
+
+
+def _has_decimal_commas(table: Table, columns: list[int]) -> bool:
+    doubtful = None
+    for line, row in zip(table.lines, table.rows, strict=True):
+        cells = split_cells(row) if "," in row else []
+        for cell in (cells[at] for at in columns if at < len(cells)) if cells else ():
+            if "," in cell and looks_numeric(cell):
+                if not _THOUSANDS.fullmatch(cell):
+                    return True
+                doubtful = doubtful or f"Line {line}: the comma in {cell!r}"
+    if doubtful:
+        raise InputError(
+            f"{doubtful} may separate thousands. If so, save the file without such separators; "
+            "if not, set decimal to comma."
+        )
+    return False
