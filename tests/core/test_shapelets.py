@@ -64,7 +64,7 @@ def test_sampled_shortened_and_strided_search_finds_a_planted_wave(monkeypatch):
     found = find_shapelets(planted(600, [300]), 0.1)[1]
     assert found.gain == pytest.approx(1)
     assert found.series % 2 == 1
-    assert abs(found.start - 300) < 30
+    assert found.start < 360 and found.stop > 300  # any part of the wave separates perfectly
 
 
 def test_match_follows_the_wave_and_interval_does_not():

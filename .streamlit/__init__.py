@@ -1,0 +1,1 @@
+"""Installed as `tsadv_config`, so that the launcher finds config.toml from any folder."""

@@ -1,0 +1,60 @@
+"""The `tsadv` command. Only the chosen command is imported, so `--help` never loads torch."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+COMMANDS = {
+    "app": "open the app (the default)",
+    "data": "show what was read from a data set",
+    "train": "train a model, or load the stored one",
+    "attack": "attack a model on the test series",
+    "certify": "certify a radius around each test series",
+    "study": "run a blinded reader study",
+}
+
+
+def build_parser(command: str | None) -> argparse.ArgumentParser:
+    """The parser of all commands, with the arguments of `command` filled in."""
+    parser = argparse.ArgumentParser(
+        prog="tsadv",
+        description="See how a time-series classifier is fooled, whether a person notices, "
+        "and what can be certified.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == command:
+            _module(name).add_arguments(own)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "app")
+    args = build_parser(words[0]).parse_args(words)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"tsadv {version('tsadv')}")
+        return 0
+    try:
+        return _module(args.command).run(args) or 0
+    except KeyboardInterrupt:
+        print("\ntsadv: stopped.", file=sys.stderr)
+        return 130
+    except Exception as error:
+        from tsadv_core import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        print(f"tsadv: {error}", file=sys.stderr)
+        return 2
+
+
+def _module(command: str) -> ModuleType:
+    return importlib.import_module(f"tsadv_app.commands.{command}")

@@ -1,0 +1,11 @@
+"""What the person who started the server chose. No page or link can change it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Launch:
+    own_model: str | None = None
+
+
+current = Launch()

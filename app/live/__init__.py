@@ -1,0 +1,1 @@
+"""Browser components that keep their plots, and so their zoom, between updates."""

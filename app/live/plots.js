@@ -1,0 +1,126 @@
+// Draws the figures of figures/base.py. The title and the legend are HTML: they wrap on a phone,
+// and Plotly spends more time measuring them than drawing the curves.
+
+const ON_DARK = { "#0072B2": "#56B4E9", "#56B4E9": "#B5DDF5", "#D55E00": "#FF8A3D", "#009E73": "#22C398" };
+const DASHES = { dash: "6 3", dot: "2 3", dashdot: "6 3 2 3", longdash: "11 3" };
+const GLYPHS = { x: "✖", cross: "✚", diamond: "◆", square: "■", star: "★", triangle: "▲" };
+const GRID = "rgba(128, 134, 145, 0.2)";
+
+function element(tag, className, parent, text) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  if (text !== undefined) node.textContent = text;
+  parent?.append(node);
+  return node;
+}
+
+function unescaped(text = "") {
+  return text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+}
+
+function isDark(node) {
+  const [red, green, blue] = getComputedStyle(node).color.match(/[\d.]+/g) ?? [0, 0, 0];
+  return +red + +green + +blue > 384;
+}
+
+function swatch(item, parent) {
+  const mark = element("span", "ts-swatch", parent);
+  if (item.mode === "markers") {
+    const symbol = String(item.marker?.symbol ?? "");
+    mark.textContent = symbol === "circle-open" ? "○" : (GLYPHS[symbol.split("-")[0]] ?? "●");
+    mark.style.color = item.marker?.color;
+  } else if (item.type === "bar" || item.type === "rect") {
+    const colour = item.marker?.color ?? item.fillcolor;
+    mark.classList.add("ts-area");
+    mark.style.opacity = item.type === "rect" ? 0.35 : 1;
+    mark.style.background = item.marker?.pattern?.shape
+      ? `repeating-linear-gradient(135deg, ${colour} 0 2px, transparent 2px 4px)`
+      : colour;
+  } else {
+    mark.innerHTML = '<svg width="20" height="8"><path d="M0 4H20" stroke-width="2.5"/></svg>';
+    mark.querySelector("path").style.stroke = item.line?.color;
+    mark.querySelector("path").style.strokeDasharray = DASHES[item.line?.dash] ?? "";
+  }
+}
+
+function themed(layout, ink, size) {
+  const axis = (own) => ({
+    gridcolor: GRID, zerolinecolor: GRID, linecolor: GRID, exponentformat: "power", ...own,
+    title: { standoff: 4, ...own?.title },
+  });
+  return {
+    paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", hovermode: "closest",
+    font: { color: ink, size, family: "inherit" }, showlegend: false,
+    margin: { l: 4.6 * size, r: 10, t: 6, b: 3.1 * size },
+    modebar: { bgcolor: "rgba(0,0,0,0)", color: "#858B95", activecolor: ink },
+    ...layout, title: undefined, xaxis: axis(layout.xaxis), yaxis: axis(layout.yaxis),
+  };
+}
+
+class Plot {
+  constructor(parent) {
+    this.node = element("figure", "ts-plot", parent);
+    this.caption = element("figcaption", "", this.node);
+    this.canvas = element("div", "ts-canvas", this.node);
+    this.canvas.setAttribute("role", "img");
+    this.watcher = new ResizeObserver(() => this.draw(this.figure));
+    this.watcher.observe(this.canvas);
+  }
+
+  // Redraws only if the figure, the size or the theme changed; returns whether it did.
+  draw(figure) {
+    this.figure = figure;
+    if (!figure || !this.canvas.clientWidth) return false;
+    let text = JSON.stringify(figure);
+    if (isDark(this.node)) text = text.replace(/#[0-9A-F]{6}/g, (colour) => ON_DARK[colour] ?? colour);
+    const { data, layout } = JSON.parse(text);
+    this.label(layout.title?.text, [...data, ...(layout.shapes ?? [])]);
+    const { color, fontSize } = getComputedStyle(this.canvas);
+    const size = { width: this.canvas.clientWidth, height: this.canvas.clientHeight };
+    const state = [text, color, size.width, size.height].join();
+    if (state === this.drawn) return false;
+    this.drawn = state;
+    Plotly.react(this.canvas, data, { ...themed(layout, color, parseFloat(fontSize)), ...size }, {
+      displaylogo: false, showTips: false, doubleClick: "reset",
+      modeBarButtons: [[this.saveButton(), "zoom2d", "pan2d", "resetScale2d"]],
+    });
+    return true;
+  }
+
+  label(title, items) {
+    const named = items.filter((item) => item.name && item.showlegend !== false);
+    const state = JSON.stringify([title, named.map((item) => [item.name, item.line, item.marker?.color])]);
+    if (state === this.labelled) return;
+    this.labelled = state;
+    this.caption.replaceChildren();
+    element("b", "", this.caption, unescaped(title));
+    this.canvas.setAttribute("aria-label", unescaped(title));
+    for (const item of named) {
+      const entry = element("span", "ts-key", this.caption);
+      swatch(item, entry);
+      entry.append(unescaped(item.name));
+    }
+  }
+
+  saveButton() {
+    this.button ??= { name: "Save as SVG", icon: Plotly.Icons.camera, click: () => this.save("svg") };
+    return this.button;
+  }
+
+  // A saved figure stands alone, so it gets a white page and Plotly's own title and legend.
+  save(format) {
+    const { data, layout } = structuredClone(this.figure);
+    for (const item of [...data, ...(layout.shapes ?? [])]) item.showlegend ??= Boolean(item.name);
+    const page = {
+      ...themed(layout, "#1F2430", 14), title: layout.title, showlegend: true, paper_bgcolor: "white",
+      font: { color: "#1F2430", size: 14 }, margin: { l: 70, r: 20, t: 50, b: 55 },
+    };
+    return Plotly.downloadImage({ data, layout: page }, { format, width: 1000, height: 450, filename: "tsadv" });
+  }
+
+  remove() {
+    this.watcher.disconnect();
+    Plotly.purge(this.canvas);
+    this.node.remove();
+  }
+}
