@@ -3,6 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .attacks import (
+    ATTACKS,
+    BIM,
+    FGM,
+    FGSM,
+    PGD,
+    SAP,
+    SGM,
+    AttackResult,
+    CarliniWagner,
+    MinimumNorm,
+    Noise,
+    SFAttack,
+    Square,
+    WassersteinPGD,
+    attack,
+)
 from .certify import Certificate, GaussianSmoothing, WassersteinSmoothing, certify, smooth
 from .data import (
     Calibration,
@@ -19,16 +36,31 @@ from .inference import accuracy, logits, predict
 from .models import Recipe, import_model, is_stored, load_model, save_model, train
 
 __all__ = [
+    "ATTACKS",
+    "BIM",
+    "FGM",
+    "FGSM",
+    "PGD",
+    "SAP",
+    "SGM",
+    "AttackResult",
     "Calibration",
     "Cancelled",
+    "CarliniWagner",
     "Certificate",
     "Dataset",
     "GaussianSmoothing",
     "InputError",
+    "MinimumNorm",
+    "Noise",
     "ReadOptions",
     "Recipe",
+    "SFAttack",
+    "Square",
+    "WassersteinPGD",
     "WassersteinSmoothing",
     "accuracy",
+    "attack",
     "catalogue",
     "certify",
     "from_arrays",

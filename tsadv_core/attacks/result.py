@@ -1,0 +1,83 @@
+"""What an attack did to each series, and the figures that sum it up."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..metrics import distances, energy_share, norm
+from .base import Attack
+
+
+@dataclass(frozen=True, eq=False)
+class AttackResult:
+    """All tensors have one row per series and lie where the attacked series did.
+
+    A series that the model got wrong already is left as it was, and is no success.
+    """
+
+    method: Attack
+    original: Tensor
+    adversarial: Tensor
+    labels: Tensor
+    target: Tensor | None
+    mask: Tensor | None
+    """The region that the attack kept to, as bool `(N, 1, T)` or `(N, C, T)`."""
+    clean_logits: Tensor
+    logits: Tensor
+    prediction: Tensor
+    """The class of each adversarial series; −1 where a smoothed model abstains."""
+    correct: Tensor
+    """Classified correctly before the attack."""
+    success: Tensor
+    gradients: int
+    """How many gradients of one series were taken in all."""
+
+    @property
+    def success_rate(self) -> float:
+        """The share flipped of the series that were correct before; 0 if there were none."""
+        return int(self.success.sum()) / max(1, int(self.correct.sum()))
+
+    @property
+    def distance(self) -> Tensor:
+        """Each perturbation's size in the attack's own norm, as float64 on the CPU."""
+        return norm(self._delta, self.method.norm)
+
+    @property
+    def _delta(self) -> Tensor:
+        return self.adversarial.cpu().double() - self.original.cpu().double()
+
+    def curve(self) -> tuple[Tensor, Tensor]:
+        """Budgets in rising order, and the success rate within each.
+
+        After a minimum-norm attack this is the whole success-against-budget curve.
+        """
+        budgets = self.distance[self.success.cpu()].sort().values
+        flipped = torch.arange(1, len(budgets) + 1, dtype=torch.float64)
+        return budgets, flipped / max(1, int(self.correct.sum()))
+
+    def summary(self, lf_cutoff: int | None = None, dtw: bool = True) -> dict[str, Any]:
+        """Counts, rates, and mean distances over the successes (`None` with none), for JSON."""
+        count, correct = len(self.labels), int(self.correct.sum())
+        flipped = self.success.cpu()
+        means: dict[str, float] = {}
+        if flipped.any():
+            pairs = self.original[self.success], self.adversarial[self.success]
+            sizes = distances(*pairs, lf_cutoff=lf_cutoff, dtw=dtw)
+            if self.mask is not None:
+                sizes["energy_in_mask"] = energy_share(self._delta, self.mask.cpu())[flipped]
+            means = {name: float(values.mean()) for name, values in sizes.items()}
+        return {
+            "series": count,
+            "already_wrong": count - correct,
+            "flipped": int(flipped.sum()),
+            "not_flipped": correct - int(flipped.sum()),
+            "success_rate": self.success_rate,
+            "accuracy_before": correct / count,
+            "accuracy_after": int((self.prediction == self.labels).sum()) / count,
+            "norm": self.method.norm,
+            "median_distance": float(self.distance[flipped].quantile(0.5)) if means else None,
+            "mean_over_successes": means or None,
+            "gradients": self.gradients,
+        }

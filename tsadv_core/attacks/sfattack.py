@@ -1,0 +1,82 @@
+"""SFAttack (Gu, Zhong, Zhang and Lyu, arXiv 2503.19519): local, and high in frequency."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor
+
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..settings import setting
+from .base import (
+    Band,
+    Confined,
+    Norm,
+    Region,
+    band_setting,
+    eps_setting,
+    region_setting,
+    steps_setting,
+    weight_setting,
+)
+from .batch import unit
+from .descent import Walk, descend
+from .goal import Goal
+from .problem import Probe, Problem
+
+_SIMILARITIES_PER_BATCH = 1 << 22
+
+
+@dataclass(frozen=True, kw_only=True)
+class SFAttack(Confined):
+    """The paper's ablations are `region="random"`, `band="all"` and `loss="plain"`."""
+
+    title: ClassVar[str] = "SFAttack"
+    description: ClassVar[str] = "A fine ripple on the stretch that tells the classes apart."
+    norm: ClassVar[Norm] = "l2"
+
+    eps: float = eps_setting(0.25, "L2")
+    steps: int = steps_setting(10)
+    loss: Literal["similar", "plain"] = setting(
+        "similar", "Aim at the class of the most similar training series, or at any other class."
+    )
+    region: Region = region_setting("shapelet")
+    off_shapelet_weight: float = weight_setting(0.1)
+    band: Band = band_setting("high")
+
+    def propose(self, problem: Problem) -> Tensor:
+        goal = problem.goal()
+        if self.loss == "similar" and problem.target is None:
+            if problem.reference is None:
+                raise InputError(
+                    "SFAttack finds its target in training data: pass reference=dataset."
+                )
+            similar = similar_class(problem.x, problem.labels, problem.reference)
+            goal = Goal.towards(similar, problem.clean_logits)
+        return descend(_ShapeletWalk(problem, goal, self.eps, self.steps))[0]
+
+
+class _ShapeletWalk(Walk):
+    """Steps of length ε/I cannot leave the ball, so there is no projection."""
+
+    def __init__(self, problem: Problem, goal: Goal, eps: float, steps: int) -> None:
+        super().__init__(problem, goal, steps)
+        self.length = eps / steps
+
+    def advance(self, probe: Probe, step: int) -> Tensor:
+        family, gradient = self.problem.family, probe.direction
+        if family.mask is not None:
+            gradient = family.weighted(unit(gradient * family.mask) + unit(gradient * ~family.mask))
+        return self.delta + self.length * unit(family.filtered(gradient))
+
+
+def similar_class(x: Tensor, labels: Tensor, reference: Dataset) -> Tensor:
+    """The class of the training series of another class that is most cosine-similar to each."""
+    known, classes = unit(reference.x_train.to(x)).flatten(1), reference.y_train.to(x.device)
+    count = max(1, _SIMILARITIES_PER_BATCH // len(known))
+    nearest = [
+        (series @ known.T).masked_fill(own[:, None] == classes, -torch.inf).argmax(1)
+        for series, own in zip(x.flatten(1).split(count), labels.split(count), strict=True)
+    ]
+    return classes[torch.cat(nearest)]

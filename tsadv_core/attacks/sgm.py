@@ -1,0 +1,77 @@
+"""The smooth gradient method (Pialla et al., "Smooth perturbations for time series adversarial
+attacks", PAKDD 2022)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ..metrics import norm
+from ..settings import setting
+from .adam import Adam
+from .base import Attack, Norm, step_size_setting, steps_setting
+from .batch import column, unit
+from .descent import Walk, descend
+from .goal import Goal, one_hot
+from .problem import Probe, Problem
+
+_TARGET_SHARE = 0.9  # of the soft target; the true class keeps the rest
+_PATIENCE = 50  # steps with no gain after which a series is done
+
+
+@dataclass(frozen=True)
+class SGM(Attack):
+    """Minimises the cross-entropy to a soft target + ‖δ‖₂ + `smoothness` × total variation."""
+
+    title: ClassVar[str] = "SGM"
+    description: ClassVar[str] = "A small change made of flat stretches, with no sawtooth."
+    norm: ClassVar[Norm] = "l2"
+    budget_field: ClassVar[str | None] = None
+
+    smoothness: float = setting(0.1, "The weight of the change's total variation.", low=0, high=100)
+    steps: int = steps_setting(1000, "The most gradient steps to take.")
+    step_size: float = step_size_setting(0.005, "the series' standard deviation")
+
+    def propose(self, problem: Problem) -> Tensor:
+        logits = problem.clean_logits
+        own = one_hot(problem.labels, logits)
+        runner_up = logits.masked_fill(own, -torch.inf).argmax(1)
+        target = one_hot(runner_up if problem.target is None else problem.target, logits)
+        soft = _TARGET_SHARE * target + (1 - _TARGET_SHARE) * own
+        goal = Goal(soft, torch.ones_like(own), sign=1, hard=False)  # minus the cross-entropy
+        return descend(_SmoothWalk(problem, goal, self))[0]
+
+
+class _SmoothWalk(Walk):
+    goal: Goal
+
+    def __init__(self, problem: Problem, goal: Goal, method: SGM) -> None:
+        super().__init__(problem, goal, method.steps)
+        self.smoothness, self.leaves_early = method.smoothness, True
+        self.rate = method.step_size * column(problem.amplitude)
+        self.adam = Adam(problem.x)
+        self.record, self.idle = problem.per_series(torch.inf), problem.per_series(0)
+
+    def advance(self, probe: Probe, step: int) -> Tensor:
+        roughening = -pad(self.delta.diff().sign(), (1, 1)).diff()
+        fooling = column(probe.steepness.clamp_max(1e12)) * probe.direction
+        move = self.adam.move(fooling - unit(self.delta) - self.smoothness * roughening, step)
+        return self.delta + self.rate * self.problem.family.weighted(move)
+
+    def _objective(self, probe: Probe) -> Tensor:
+        variation = self.delta.diff().abs().sum((1, 2))
+        return norm(self.delta, "l2") + self.smoothness * variation - self.goal.value(probe.logits)
+
+    def score(self, probe: Probe) -> Tensor:
+        """Any flipped iterate beats every other; among equals, the lower objective wins."""
+        objective = self._objective(probe)
+        return torch.where(probe.margin > 0, 1 / objective, -objective)
+
+    def finished(self, probe: Probe) -> Tensor:
+        objective = self._objective(probe)
+        gained = objective < 0.999 * self.record
+        self.record = objective.where(gained, self.record)
+        self.idle = torch.where(gained, 0, self.idle + 1)
+        return self.idle >= _PATIENCE
