@@ -51,7 +51,7 @@ class Protocol(Settings):
         return attacks * (2 if self.controls else 1)
 
     def catches(self, conditions: int) -> int:
-        """Catch trials per reader: about a tenth, and five (which forgives one slip) if they fit."""
+        """Catch trials per reader: about a tenth, or five (which forgives a slip) if they fit."""
         tests = self.trials * conditions
         return max(round(tests / 10), min(5, max(2, tests // 4)))
 

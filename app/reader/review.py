@@ -1,0 +1,67 @@
+"""A short review for one person, who sees their own result at the end. Nothing is kept."""
+
+import tempfile
+import threading
+from collections import deque
+from contextlib import ExitStack
+from pathlib import Path
+
+from torch import nn
+
+from tsadv_core import Dataset
+from tsadv_core.attacks import Attack
+from tsadv_core.progress import Progress, silent
+from tsadv_core.study import Protocol, Study, lock, prepare
+
+from .server import ReaderServer, link
+
+PROTOCOL = Protocol(readers=1, trials=20, controls=False, practice=2)
+
+_MOST_REVIEWS = 8
+_reviews: deque[ExitStack] = deque()
+_lock = threading.Lock()
+
+
+def start_self_review(
+    data: Dataset, model: nn.Module, method: Attack, progress: Progress = silent
+) -> str:
+    """Serve a review of `method` on loopback and return its link.
+
+    It has 20 trials, or as many as the attack flips, beside practice and catch trials. The link
+    works until the program ends or eight newer reviews have started.
+    """
+    draft = prepare(data, model, [method], PROTOCOL, progress=progress)
+    with ExitStack() as review:
+        study = lock(draft, Path(review.enter_context(tempfile.TemporaryDirectory())))
+        server = review.enter_context(ReaderServer(study, farewell=lambda: _own_result(study)))
+        with _lock:
+            _reviews.append(review.pop_all())
+            if len(_reviews) > _MOST_REVIEWS:
+                _reviews.popleft().close()
+    return link(server.address, study.readers()[0].token)
+
+
+def _own_result(study: Study) -> list[str]:
+    study.close()
+    ((name, result),) = study.results().conditions.items()
+    if not result.figures:
+        return ["There is no result, because too many of the easy trials went wrong."]
+    share = result.figures["share correct"]
+    if share.low > 0.5:
+        meaning = "That is better than guessing: you can see this attack."
+    elif share.high < 0.5:
+        meaning = (
+            "That is reliably worse than guessing: you see a difference, but pick the original."
+        )
+    else:
+        meaning = (
+            "That could be guesswork. It does not show that the attack is imperceptible: "
+            "that takes some 250 trials, which the Study page can plan."
+        )
+    return [
+        f"You picked the altered trace in {round(share.value * result.answers)} of "
+        f"{result.answers} trials: {share.value:.0%}, with a 95% interval from {share.low:.0%} to "
+        f"{share.high:.0%}. Guessing gives 50%.",
+        meaning,
+        f"The attack was {name}. Every altered trace fooled the model.",
+    ]

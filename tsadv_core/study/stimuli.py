@@ -1,0 +1,282 @@
+"""Preparing a study: attack test series, keep those that flip, add controls and catch trials."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..attacks import Attack, attack
+from ..data import Dataset
+from ..devices import Device
+from ..errors import InputError
+from ..inference import predict
+from ..metrics import distances, norm
+from ..progress import Progress, part, silent
+from ..randomness import fingerprint, generator
+from .design import DISTANCES, Condition, Design, Draft, Stimuli
+from .display import fits_paper, obviously_altered, shared_scale
+from .protocol import Protocol
+from .staircase import LADDER
+
+MOST_TRIALS, MOST_CHANNELS, MOST_SAMPLES, MOST_VALUES = 2000, 12, 10_000, 50_000_000
+
+
+class _Attacked(NamedTuple):
+    """Correctly classified test series; the last two are indexed by attack, rung and series."""
+
+    rows: Tensor
+    altered: Tensor
+    flipped: Tensor
+
+
+def prepare(
+    data: Dataset,
+    model: nn.Module,
+    attacks: Sequence[Attack],
+    protocol: Protocol | None = None,
+    *,
+    title: str = "",
+    seed: int | None = None,
+    device: Device | None = None,
+    progress: Progress = silent,
+) -> Draft:
+    """Make every stimulus of a study, with one condition per attack and one per control.
+
+    All conditions share the same beats: test series that the model got right and that every attack
+    flipped. If there are too few, the draft's protocol has fewer trials than were asked for.
+    The seed decides the sides, so by default it is random and readers cannot know it.
+    """
+    protocol = protocol or Protocol()
+    seed = secrets.randbits(48) if seed is None else seed
+    ladders = _ladders(attacks, protocol)
+    count = protocol.conditions(len(ladders))
+    _check_request(data, protocol, count, len(ladders[0]), seed)
+    wanted = protocol.trials * count
+    order = _distinct(data.x_test, seed)[: max(200, 10 * wanted)]
+
+    def is_usable(found: _Attacked) -> Tensor:
+        # A staircase must be able to go below the budget at which the model flips.
+        return found.flipped.flatten(0, 1).all(0) | (protocol.task == "threshold")
+
+    found, tried = None, 0
+    for rows in order.split(max(50, wanted + wanted // 4)):
+        stage = part(progress, 1 - 0.2 ** (tried / wanted), 1.05, 0.8 * 0.2 ** (tried / wanted))
+        more = _attack_rows(data, model, ladders, rows, seed, device, stage)
+        found, tried = more if found is None else _joined(found, more), tried + len(rows)
+        if is_usable(found).sum() >= wanted:
+            break
+    assert found is not None
+    (usable,) = is_usable(found).nonzero(as_tuple=True)
+    if len(usable) < 2 * count:
+        raise InputError(_too_few(found, list(attacks), tried, len(usable), count))
+    protocol = replace(protocol, trials=min(protocol.trials, len(usable) // count))
+
+    altered, flipped = found.altered, found.flipped
+    if protocol.controls:
+        noisy, noise_flipped = _noise_controls(data, model, found, seed, device)
+        altered, flipped = _interleaved(altered, noisy), _interleaved(flipped, noise_flipped)
+    shown = usable[: protocol.trials * count]
+    original, altered = data.x_test[found.rows[shown]].cpu(), altered[:, :, shown]
+    spare = _spare(data, original, protocol.practice + protocol.catches(count), seed)
+    scale = shared_scale([original, altered.flatten(0, 2), spare], data.calibration)
+    stimuli = Stimuli(
+        original.numpy(),
+        found.rows[shown].numpy(),
+        altered.numpy(),
+        flipped[:, :, shown].numpy(),
+        _distances(original, altered, part(progress, 1, 1.05, 0.05)).numpy(),
+        spare.numpy(),
+        obviously_altered(spare, scale, protocol, generator(seed, "catch")).numpy(),
+    )
+    weights = (value for value in model.state_dict().values() if isinstance(value, Tensor))
+    model_name = getattr(getattr(model, "card", None), "title", type(model).__name__)
+    design = Design(
+        title=" ".join(title.split()) or f"{data.name} {model_name}",
+        protocol=protocol,
+        seed=seed,
+        conditions=_conditions(attacks, ladders, protocol, flipped.double().mean(2).tolist()),
+        dataset=data.name,
+        dataset_fingerprint=data.fingerprint,
+        model=model_name,
+        model_fingerprint=fingerprint(*(value.cpu().double() for value in weights)),
+        tried=tried,
+        misclassified=tried - len(found.rows),
+        not_flipped=len(found.rows) - len(usable),
+        unit=data.value_unit,
+        rate_hz=float(data.calibration.rate_hz) if data.calibration else None,
+        on_paper=fits_paper(data.calibration, data.length, scale),
+        length=data.length,
+        scale=scale.tolist(),
+    )
+    progress(1.0, "Stimuli are ready")
+    return Draft(design, stimuli)
+
+
+def _ladders(attacks: Sequence[Attack], protocol: Protocol) -> list[list[Attack]]:
+    """Each attack at each rung."""
+    if not (
+        isinstance(attacks, Sequence) and attacks and all(isinstance(a, Attack) for a in attacks)
+    ):
+        raise InputError(f"Give a list of attacks, such as [SFAttack(eps=1.0)]; got {attacks!r}.")
+    names = [_name(method, protocol) for method in attacks]
+    for method, name in zip(attacks, names, strict=True):
+        if names.count(name) > 1:
+            raise InputError(f"The condition {name} is there twice.")
+        if protocol.task == "threshold" and not getattr(method, method.budget_field or "", 0):
+            raise InputError(f"A threshold study varies the budget, and {method.title} has none.")
+    if protocol.task != "threshold":
+        return [[method] for method in attacks]
+
+    def at(method: Attack, factor: float) -> Attack:
+        name = str(method.budget_field)
+        return replace(method, **{name: getattr(method, name) * factor})
+
+    return [[at(method, factor) for factor in LADDER] for method in attacks]
+
+
+def _name(method: Attack, protocol: Protocol) -> str:
+    shown = method.changes()
+    if budget := method.budget_field:
+        shown.pop(budget, None)
+        if protocol.task != "threshold":
+            shown = {budget: getattr(method, budget)} | shown
+    words = (f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in shown.items())
+    return ", ".join([method.title, *words])
+
+
+def _check_request(data: Dataset, protocol: Protocol, count: int, rungs: int, seed: int) -> None:
+    if not isinstance(seed, int) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+    if data.channels > MOST_CHANNELS or not 2 <= data.length <= MOST_SAMPLES:
+        raise InputError(
+            f"Readers can be shown up to {MOST_CHANNELS} channels of 2 to {MOST_SAMPLES:,} "
+            f"samples; {data.name} has {data.channels} of {data.length:,}."
+        )
+    beats = min(protocol.trials * count, len(data.x_test))
+    if beats > MOST_TRIALS or beats * count * rungs * data.channels * data.length > MOST_VALUES:
+        raise InputError(
+            f"{protocol.trials} trials in each of {count} conditions are too many: a reader can "
+            f"have {MOST_TRIALS:,} trials, and a study {MOST_VALUES:,} values of stimuli."
+        )
+
+
+def _distinct(x: Tensor, seed: int) -> Tensor:
+    """Rows in random order, without repeats, which a reader could recognise as originals."""
+    first = np.unique(x.cpu().flatten(1).numpy(), axis=0, return_index=True)[1]
+    return torch.from_numpy(first)[torch.randperm(len(first), generator=generator(seed, "beats"))]
+
+
+def _attack_rows(
+    data: Dataset,
+    model: nn.Module,
+    ladders: list[list[Attack]],
+    rows: Tensor,
+    seed: int,
+    device: Device | None,
+    progress: Progress,
+) -> _Attacked:
+    methods = [method for ladder in ladders for method in ladder]
+    x, y = data.x_test[rows].cpu(), data.y_test[rows].cpu()
+    results = [
+        attack(
+            model,
+            x,
+            y,
+            method,
+            reference=data,
+            seed=seed,
+            device=device,
+            progress=part(progress, index, len(methods)),
+        )
+        for index, method in enumerate(methods)
+    ]
+    right = torch.stack([result.correct for result in results]).all(0)
+    altered = torch.stack([result.adversarial[right] for result in results])
+    flipped = torch.stack([result.success[right] for result in results])
+    shape = (len(ladders), -1)
+    return _Attacked(rows[right], altered.unflatten(0, shape), flipped.unflatten(0, shape))
+
+
+def _joined(first: _Attacked, second: _Attacked) -> _Attacked:
+    axes = (0, 2, 2)
+    return _Attacked(
+        *(torch.cat([a, b], axis) for a, b, axis in zip(first, second, axes, strict=True))
+    )
+
+
+def _too_few(found: _Attacked, attacks: list[Attack], tried: int, usable: int, count: int) -> str:
+    flips = "; ".join(
+        f"{method.title} flipped {int(flipped[-1].sum())}"
+        for method, flipped in zip(attacks, found.flipped, strict=True)
+    )
+    return (
+        f"The study needs at least {2 * count} series and has {usable}. Of {tried} test series "
+        f"the model got {len(found.rows)} right; {flips}. Raise the budget, or use more data."
+    )
+
+
+def _noise_controls(
+    data: Dataset, model: nn.Module, found: _Attacked, seed: int, device: Device | None
+) -> tuple[Tensor, Tensor]:
+    """White noise with the L2 norm of each perturbation, and whether it flips the model too."""
+    x, y = data.x_test[found.rows].cpu(), data.y_test[found.rows].cpu()
+    delta = (found.altered - x).flatten(0, 2)
+    noise = torch.randn(delta.shape, generator=generator(seed, "noise"))
+    noise *= (norm(delta, "l2") / norm(noise, "l2"))[:, None, None]
+    noisy = x + noise.view(found.altered.shape)
+    return noisy, predict(model, noisy.flatten(0, 2), device).view(found.flipped.shape) != y
+
+
+def _interleaved(attacks: Tensor, controls: Tensor) -> Tensor:
+    return torch.stack([attacks, controls], 1).flatten(0, 1)
+
+
+def _spare(data: Dataset, shown: Tensor, count: int, seed: int) -> Tensor:
+    """Series for practice and catch trials, which need not flip: any that are not shown."""
+    taken = {fingerprint(series) for series in shown}
+    every = torch.cat([data.x_train, data.x_test]).cpu()
+    candidates = every[_distinct(every, seed)[: count + len(shown)]]
+    spare = candidates[[fingerprint(series) not in taken for series in candidates]]
+    if len(spare) < count:
+        raise InputError(
+            f"Practice and catch trials need {count} further series; {data.name} has {len(spare)}."
+        )
+    return spare[:count]
+
+
+def _distances(original: Tensor, altered: Tensor, progress: Progress) -> Tensor:
+    tables, groups = [], altered.flatten(0, 1)
+    for index, group in enumerate(groups):
+        progress(index / len(groups), "Measuring distances")
+        sizes = distances(original, group)
+        tables.append(torch.stack([sizes[name] for name in DISTANCES], 1))
+    return torch.stack(tables).unflatten(0, altered.shape[:2])
+
+
+def _conditions(
+    attacks: Sequence[Attack],
+    ladders: list[list[Attack]],
+    protocol: Protocol,
+    success: list[list[float]],
+) -> list[Condition]:
+    conditions: list[Condition] = []
+    for method, ladder in zip(attacks, ladders, strict=True):
+        name, budget = _name(method, protocol), method.budget_field or ""
+        budgets = [getattr(rung, budget) for rung in ladder if budget]
+        for is_control in (False, True)[: protocol.conditions(1)]:
+            conditions.append(
+                Condition(
+                    name=f"Noise matched to {name}" if is_control else name,
+                    attack=type(method).__name__,
+                    settings=asdict(method),
+                    is_control=is_control,
+                    budget_name=budget,
+                    budgets=budgets,
+                    success=success[len(conditions)],
+                )
+            )
+    return conditions
