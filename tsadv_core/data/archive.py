@@ -73,13 +73,15 @@ def own_sets() -> dict[str, Path]:
 
 
 def stored_sets() -> dict[str, Path]:
-    """Earlier downloads and the sets that sktime ships, by lower-case name."""
-    sktime = importlib.util.find_spec("sktime")  # importing it would take seconds
-    bundled = {}
-    if sktime and sktime.origin:
-        found = (Path(sktime.origin).parent / "datasets" / "data").glob("*/*_TRAIN.ts")
-        bundled = {file.parent.name.lower(): file.parent for file in found}
-    return _sets_in(cache_folder("datasets")) | bundled
+    """Earlier downloads and the sets that sktime and tslearn ship, by lower-case name."""
+    bundled = [file.parent for file in _shipped("sktime", "datasets/data/*/*_TRAIN.ts")]
+    bundled += _shipped("tslearn", ".cached_datasets/Trace.npz")
+    return _sets_in(cache_folder("datasets")) | {set_name(path).lower(): path for path in bundled}
+
+
+def _shipped(package: str, pattern: str) -> list[Path]:
+    spec = importlib.util.find_spec(package)  # importing either package would take seconds
+    return list(Path(spec.origin).parent.glob(pattern)) if spec and spec.origin else []
 
 
 def _sets_in(folder: Path) -> dict[str, Path]:

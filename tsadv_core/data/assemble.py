@@ -109,7 +109,7 @@ def _stacked(parts: list[Records], lengths: list[NDArray[np.intp]]) -> Values:
 
 
 def _fill(x: Values, ends: NDArray[np.intp], some: Callable[[NDArray[np.bool_]], str]) -> list[str]:
-    """Straight lines across gaps, and the nearest value beyond either end. Time is not stretched."""
+    """Straight lines across gaps, the nearest value beyond either end. Time is not stretched."""
     _, channels, length = x.shape
     absent, time = np.isnan(x), np.arange(length)
     for series, channel in np.argwhere(absent.any(2)):

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import takewhile
 
 from ..errors import InputError
 from . import limits
@@ -76,8 +77,10 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
     channels = _numbered_channels(table, free)
     numbered = {at for channel in channels for at in channel}
     apart = [at for at in free if at not in numbered] if channels else []
-    if not channels or (label is None and not apart):
-        apart = _standing_out(table, free)
+    if not channels or (
+        label is None and not any(_is_label_like(table.column(at)) for at in apart)
+    ):
+        apart += _standing_out(table, [at for at in free if at not in apart])
     if not (has_no_id or ids or apart or identifier is not None) and _counts_rows(table, free[0]):
         ids = [free.pop(0)]
     if label is None:
@@ -134,6 +137,8 @@ def _numbered_channels(table: Table, free: list[int]) -> list[list[int]]:
             stem, number, ending = match.groups()
             # In t-3, t-2 the dash may be a minus, so the file's order stands.
             runs[f"{stem}#{ending}"].append((at if stem.endswith("-") else int(number), at))
+        elif is_missing(name) and _kind(table.column(at)) is Kind.REAL:
+            return []  # values that only lack a name
         elif looks_numeric(name):
             runs["number"].append((at, at))
     if "number" in runs:  # 0, 0.5, 1 is one run
@@ -151,7 +156,7 @@ def _kind(cells: list[str]) -> Kind:
     if sum(map(looks_numeric, filled)) <= len(filled) / 2:
         return Kind.TEXT
     numbers = list(filter(looks_numeric, filled))
-    if all(cell.lstrip("-+−").isdecimal() for cell in numbers):
+    if all(cell.strip("-+−()").isdecimal() for cell in numbers):
         return Kind.INTEGER
     return Kind.WHOLE if all(loose_number(cell).is_integer() for cell in numbers) else Kind.REAL
 
@@ -169,19 +174,22 @@ def _standing_out(table: Table, free: list[int]) -> list[int]:
     """The columns at either end that are written unlike the series between them."""
     rows = [row.split("\t") for row in table.rows[:: len(table.rows) // 20 + 1]]
     inner = free[len(free) // 3 : len(free) * 2 // 3 + 1]
-    series = _kind([row[at].strip() for at in inner for row in rows if at < len(row)])
+    series = _usual_kind([row[at].strip() for at in inner for row in rows if at < len(row)])
     found = set()
     for edge in (free[:_EDGE], free[: -_EDGE - 1 : -1]):
-        for at in edge:
+        run = list(takewhile(lambda at: _kind(table.column(at)) > series, edge))
+        for at in run:
             cells = table.column(at)
-            kind = _kind(cells)
-            if kind <= min(series, Kind.INTEGER):
-                break
-            if kind is Kind.TEXT or not any(cells):
+            is_padding = sum(map(is_missing, cells)) >= len(cells) / 2 or len(set(cells)) == 1
+            if _kind(cells) is Kind.TEXT or not any(cells) or not (is_padding or run == edge):
                 found.add(at)
-            elif sum(map(is_missing, cells)) < len(cells) / 2 and set(cells) != {cells[0]}:
-                found.add(at)  # padding, by contrast, is constant or mostly absent
     return sorted(found)
+
+
+def _usual_kind(cells: list[str]) -> Kind:
+    """A few fractions among counts must not make every column of counts stand out."""
+    kinds = sorted(_kind([cell]) for cell in cells[:: len(cells) // 500 + 1] if looks_numeric(cell))
+    return kinds[len(kinds) // 2] if kinds else Kind.INTEGER
 
 
 def _counts_rows(table: Table, at: int) -> bool:

@@ -17,23 +17,19 @@ from .options import ReadOptions
 from .records import Records, listed
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+_OPENING = re.compile(r"@(relation|problemname)\s", re.IGNORECASE)
 _NO_CLASSES = "It has no class labels. Regression and unlabelled sets are not supported."
 
 
 def read_declared(lines: list[str], options: ReadOptions) -> Records | None:
     """None if the text is in neither format."""
-    stripped = ((number, line.strip()) for number, line in enumerate(lines, 1))
-    content = ((number, line) for number, line in stripped if line and line[0] not in "#%")
-    header = []
-    for _, line in content:
-        if not line.startswith("@") or line.lower() == "@data":
-            break
-        header.append(line)
-    else:
-        line = ""
-    if not header:
+    lines = [line.strip() for line in lines]
+    start = next((at for at, line in enumerate(lines) if line[:6].lower() == "@data"), len(lines))
+    header = [line for line in lines[:start] if line.startswith("@")]
+    if start == len(lines) and not any(map(_OPENING.match, header)):
         return None
-    body = dict(content) if line.lower() == "@data" else {}
+    below = enumerate(lines[start + 1 :], start + 2)
+    body = {number: line for number, line in below if line and line[0] not in "#%"}
     if not body:
         raise InputError("It has no series below an @data line.")
     if any(map(_ATTRIBUTE.match, header)):

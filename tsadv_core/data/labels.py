@@ -22,6 +22,7 @@ def clean_labels(records: Records) -> list[str]:
         label: restored(unicodedata.normalize("NFC", label).strip(" \t\r\n\xa0\0"))
         for label in dict.fromkeys(records.labels)
     }
+    names |= {label: n.replace("−", "-") for label, n in names.items() if looks_numeric(n)}
     for label, name in names.items():
         if name.lower() in ("", "?", "nan"):
             raise InputError(

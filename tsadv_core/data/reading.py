@@ -90,7 +90,7 @@ def _choose(wanted: str, files: list[File]) -> tuple[str, list[File]]:
     sets: dict[tuple[PurePosixPath, str], dict[str, File]] = defaultdict(dict)
     for file in sorted(usable, key=lambda file: SUFFIXES.index(file.suffix)):
         name, part = _part(file)
-        sets[file.path.parent, name].setdefault(part, file)
+        sets[file.path.parent, name.lower()].setdefault(part, file)
     pairs = {key: [s["train"], s["test"]] for key, s in sets.items() if {"train", "test"} <= set(s)}
     choices = pairs or {
         (folder, file.stem): [file] for (folder, _), s in sets.items() for file in s.values()
@@ -101,9 +101,9 @@ def _choose(wanted: str, files: list[File]) -> tuple[str, list[File]]:
             ".zip, and WFDB records (.hea, .dat and .atr)."
         )
     # Archive zips add each channel, and repaired copies, under longer names or in deeper folders.
-    keys = [key for key in pairs if not re.search(r"(Dimension\d+|_eq|_nmv)$", key[1])]
+    keys = [key for key in pairs if not re.search(r"(dimension\d+|_eq|_nmv)$", key[1])]
     keys = keys or list(choices)
-    if named := [key for key in keys if pairs and key[1].lower() == wanted.lower()]:
+    if named := [key for key in keys if pairs and key[1] == wanted.lower()]:
         depth = min(len(folder.parts) for folder, _ in named)
         keys = [key for key in named if len(key[0].parts) == depth]
     if len(keys) > 1:
@@ -111,10 +111,13 @@ def _choose(wanted: str, files: list[File]) -> tuple[str, list[File]]:
             f"There are several data sets here ({listed(choices[key][0].path for key in keys)}). "
             "Give one file, or a pair whose names end in _TRAIN and _TEST."
         )
-    return keys[0][1], choices[keys[0]]
+    chosen = choices[keys[0]]
+    return _part(chosen[0])[0] if pairs else chosen[0].stem, chosen
 
 
 def _read(file: File, label_files: list[File], options: ReadOptions) -> Records:
+    if not file.size:
+        raise InputError("It is empty.")
     if file.suffix in _OTHER_PROGRAMS:
         raise InputError(f"{file.suffix} files are not read. Save it as .csv, .xlsx or .npz.")
     if file.suffix == ".npy":

@@ -179,6 +179,8 @@ def _is_header_of_numbers(rows: list[Row], start: int, options: ReadOptions) -> 
     if options.header == "yes":
         return True
     cells, below = split_cells(rows[start][1]), [row for _, row in rows[start + 1 :]]
+    if not below:
+        return False
     words = [(at, cell) for at, cell in enumerate(cells) if not looks_numeric(cell)]
     words = [(at, cell) for at, cell in words if not is_missing(cell)]
     if any(_cell(row, at) == word for at, word in words[:4] for row in below):
@@ -188,7 +190,7 @@ def _is_header_of_numbers(rows: list[Row], start: int, options: ReadOptions) -> 
     names = [word for _, word in words]
     if options.label_column in names or any(len(n) > 1 and _has_known_name([n]) for n in names):
         return True
-    if not is_axis:
+    if not is_axis or not (words or cells[0] in ("", "0", "1")):
         return False
     rows_rise_too = all(len(set(np.sign(_steps(split_cells(row))))) == 1 for row in below[:5])
     if np.ptp(steps) <= 0.5 * abs(steps.mean()) and not rows_rise_too:

@@ -1,7 +1,7 @@
 """The series of a table: UCR text files, CSV and workbooks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
 from . import limits
@@ -11,7 +11,10 @@ from .options import ReadOptions
 from .records import Records
 from .table import Row, Table, find_table, split_cells
 
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_THOUSANDS = {
+    ",": re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    ".": re.compile(r"[-+−]?[1-9]\d{0,2}(\.\d{3})+"),
+}
 
 
 def read_table(rows: Iterable[Row], options: ReadOptions, is_archive_file: bool) -> Records:
@@ -41,17 +44,25 @@ def read_table(rows: Iterable[Row], options: ReadOptions, is_archive_file: bool)
 
 
 def _has_decimal_commas(table: Table, columns: list[int]) -> bool:
-    doubtful = None
-    for line, row in zip(table.lines, table.rows, strict=True):
-        cells = split_cells(row) if "," in row else []
-        for cell in (cells[at] for at in columns if at < len(cells)) if cells else ():
-            if "," in cell and looks_numeric(cell):
-                if not _THOUSANDS.fullmatch(cell):
-                    return True
-                doubtful = doubtful or f"Line {line}: the comma in {cell!r}"
-    if doubtful:
-        raise InputError(
-            f"{doubtful} may separate thousands. If so, save the file without such separators; "
-            "if not, set decimal to comma."
-        )
+    """Refuse a mark that only ever stands where a thousands separator would."""
+    for mark, name in ((",", "comma"), (".", "point")):
+        doubtful = None
+        for line, cell in _numbers(table, columns, mark):
+            if not _THOUSANDS[mark].fullmatch(cell):
+                return mark == ","
+            doubtful = doubtful or f"Line {line}: the {name} in {cell!r}"
+        # Three fixed decimals are common, but then no value is written without them.
+        if doubtful and (mark == "," or any(mark not in c for _, c in _numbers(table, columns))):
+            raise InputError(
+                f"{doubtful} may separate thousands. If so, save the file without such "
+                f"separators; if not, set decimal to {name}."
+            )
     return False
+
+
+def _numbers(table: Table, columns: list[int], holding: str = "") -> Iterator[tuple[int, str]]:
+    for line, row in zip(table.lines, table.rows, strict=True):
+        if holding in row:
+            cells = split_cells(row)
+            values = (cells[at] for at in columns if at < len(cells))
+            yield from ((line, cell) for cell in values if holding in cell and looks_numeric(cell))
