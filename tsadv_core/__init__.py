@@ -20,7 +20,16 @@ from .attacks import (
     WassersteinPGD,
     attack,
 )
-from .certify import Certificate, GaussianSmoothing, WassersteinSmoothing, certify, smooth
+from .certify import (
+    AdversarialTraining,
+    Certificate,
+    GaussianSmoothing,
+    NoiseTraining,
+    WassersteinSmoothing,
+    certify,
+    smooth,
+    train_certifiable,
+)
 from .data import (
     Calibration,
     Dataset,
@@ -43,6 +52,7 @@ __all__ = [
     "PGD",
     "SAP",
     "SGM",
+    "AdversarialTraining",
     "AttackResult",
     "Calibration",
     "Cancelled",
@@ -53,6 +63,7 @@ __all__ = [
     "InputError",
     "MinimumNorm",
     "Noise",
+    "NoiseTraining",
     "ReadOptions",
     "Recipe",
     "SFAttack",
@@ -75,6 +86,7 @@ __all__ = [
     "smooth",
     "to_ucr_text",
     "train",
+    "train_certifiable",
 ]
 
 if TYPE_CHECKING:

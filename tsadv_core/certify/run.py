@@ -1,15 +1,22 @@
 """The one entry point for every kind of certificate."""
 
-from torch import nn
+from typing import cast
+
+import torch
+from torch import Tensor, nn
 
 from ..devices import Device
 from ..errors import InputError
 from ..inference import Values, as_series, checked_logits, evaluating
+from ..models import Classifier
 from ..progress import Progress, silent
 from .certificate import Certificate, Watch
+from .defences import NoiseTraining
+from .lipschitz import Certifiable
 from .sampling import sampled_certificate
 from .smoothed import Smoothed, smooth
 from .smoothing import Smoothing
+from .votes import Demand
 
 
 def certify(
@@ -30,20 +37,47 @@ def certify(
     wrong with probability at most `alpha` per series. If a radius of `enough` is all that matters,
     sampling stops for each series once that is proved or out of reach, at the same confidence.
     """
-    series = as_series(x)
-    if method is None and isinstance(model, Smoothed):
-        method = model.method
-    if method is None:
-        raise InputError(
-            "This model was not built for a certificate; name one, such as "
-            "WassersteinSmoothing(sigma=1.0), or use train_certifiable."
-        )
-    voter = smooth(model, method, alpha=alpha)
-    with evaluating(voter.base, device) as (ready, place):
+    series, demand = as_series(x), Demand(alpha, enough)
+    method = own_method(model) if method is None else method
+    base = model if method is None else smooth(model, method).base
+    with evaluating(base, device) as (ready, place):
         series = series.to(place)
-        checked_logits(ready, series[:1])
-        certificate = sampled_certificate(
-            ready, series, method, voter.alpha, enough, seed, progress, watch
-        )
+        if method is not None:
+            certificate = sampled_certificate(ready, series, method, demand, seed, progress, watch)
+        else:
+            certificate = _deterministic(ready, series, progress)
+            if watch:
+                watch(certificate)
     progress(1.0, "Certified")
     return certificate
+
+
+def own_method(model: nn.Module) -> Smoothing | None:
+    """The smoothing that a model was built for, if any."""
+    if isinstance(model, Smoothed):
+        return model.method
+    if isinstance(model, Classifier) and isinstance(model.card.defence, NoiseTraining):
+        return model.card.defence.smoothing()
+    return None
+
+
+def is_certifiable(model: nn.Module) -> bool:
+    """Whether the model has a deterministic certificate."""
+    return (
+        isinstance(model, Classifier)
+        and isinstance(model.network, Certifiable)
+        and isinstance(model.front, nn.Identity)
+    )
+
+
+def _deterministic(model: nn.Module, x: Tensor, progress: Progress) -> Certificate:
+    if not is_certifiable(model):
+        raise InputError(
+            "This model was not built for a certificate. Name a method, such as "
+            "WassersteinSmoothing(sigma=1.0), or get a model from train_certifiable."
+        )
+    checked_logits(model, x[:1])
+    prediction, radius = cast(Certifiable, model.network).radii(x, progress)
+    covers = "the certifiable model itself, with no noise and no vote"
+    done = torch.ones(len(x), dtype=torch.bool)
+    return Certificate(prediction, radius, "wasserstein", 1.0, covers, done)

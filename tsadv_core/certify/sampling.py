@@ -1,7 +1,6 @@
 """Certificates of smoothed models, from sampled votes."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from ..progress import Progress
 from .certificate import ABSTAIN, Certificate, Watch
 from .smoothing import Smoothing
-from .votes import Ballot, looks, lower_bound
+from .votes import Ballot, Demand, Voter, looks, lower_bound
 
 # Draws that only choose the class to certify: rounds of 16, until one class is 10 votes ahead.
 _CHOICE_ROUND, _CHOICE_ROUNDS, _CHOICE_LEAD = 16, 8, 10
@@ -24,13 +23,13 @@ def sampled_certificate(
     model: nn.Module,
     x: Tensor,
     method: Smoothing,
-    alpha: float,
-    enough: float | None,
+    demand: Demand,
     seed: int,
     progress: Progress,
     watch: Watch | None,
 ) -> Certificate:
     """Certify series after series, so that what `watch` sees is final and costs no confidence."""
+    voter, alpha, enough = Voter(model, x, method, seed), demand.alpha, demand.enough
     prediction = torch.full((len(x),), ABSTAIN)
     radius = torch.zeros(len(x), dtype=torch.float64)
     plan = _plan(method, alpha, enough)
@@ -43,15 +42,17 @@ def sampled_certificate(
             prediction.clone(), radius.clone(), method.norm, 1 - alpha, covers, done, note
         )
 
-    def tick(index: int, drawn: int) -> None:
-        share = (index + drawn / method.draws) / len(x)
-        progress(share, f"Certifying series {index + 1} of {len(x)}")
+    def tick(index: int, per_draw: float, drawn: int) -> None:
+        progress(
+            (index + min(1, per_draw * drawn)) / len(x),
+            f"Certifying series {index + 1} of {len(x)}",
+        )
 
     if largest_radius(method, alpha) > 0:
         for index, series in enumerate(x):
-            ballot = partial(Ballot, model, series, method, seed)
-            choice = _choose(ballot("choose", _standing(partial(tick, index))))
-            proved = _prove(ballot("certify", partial(tick, index)), choice, method, plan, enough)
+            choice = _choose(voter.ballot(series, "choose", partial(tick, index, 0)))
+            ballot = voter.ballot(series, "certify", partial(tick, index, 1 / method.draws))
+            proved = _prove(ballot, choice, method, plan, enough)
             if proved > 0:
                 prediction[index], radius[index] = choice, proved
             if watch:
@@ -64,18 +65,13 @@ def largest_radius(method: Smoothing, alpha: float) -> float:
     return _radius(method, alpha ** (1 / method.draws))
 
 
-def _standing(tick: Callable[[int], None]) -> Callable[[int], None]:
-    return lambda drawn: tick(0)
-
-
 def _radius(method: Smoothing, share: float) -> float:
     return method.radius(min(share, 1 - 2**-53)) if share > 0.5 else 0.0
 
 
 def _choose(ballot: Ballot) -> int:
-    votes = torch.zeros((), dtype=torch.long)
     for _ in range(_CHOICE_ROUNDS):
-        votes = votes + ballot.count(_CHOICE_ROUND)
+        votes = ballot.count_to(ballot.drawn + _CHOICE_ROUND)
         first, second = votes.topk(2).values
         if first - second >= _CHOICE_LEAD:
             break
@@ -98,9 +94,9 @@ def _plan(method: Smoothing, alpha: float, enough: float | None) -> dict[int, fl
 def _prove(
     ballot: Ballot, choice: int, method: Smoothing, plan: dict[int, float], enough: float | None
 ) -> float:
-    votes, proved = 0, 0.0
+    proved = 0.0
     for draws, alpha in plan.items():
-        votes += int(ballot.count(draws - ballot.drawn)[choice])
+        votes = int(ballot.count_to(draws)[choice])
         proved = max(proved, _radius(method, lower_bound(votes, draws, alpha)))
         if enough is not None and proved > 0:
             at_best = _radius(method, 1 - lower_bound(draws - votes, draws, _GIVE_UP))

@@ -6,14 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from ..devices import batch_size
 from ..errors import InputError
-from ..inference import Values, as_series, checked_logits, evaluating
+from ..inference import Values, as_series, evaluating
 from ..progress import Progress, silent
 from ..randomness import series_generators
 from .smoothing import Smoothing
-from .votes import Ballot, checked_alpha, copies_per_batch, elect
+from .votes import Demand, Voter, elect
 
 GRADIENT_DRAWS = 32
+_BATCHES = 8  # usual batches whose activations are held at once
 # Width of a soft vote, as a share of the spread of the logits under noise.
 _SOFTNESS = 0.5
 
@@ -32,7 +34,7 @@ class Smoothed(nn.Module):
         streams = series_generators(x, self.seed, "gradient")
         noise = torch.stack([self.method.sample(shape, stream) for stream in streams])
         noisy = (x[:, None] + noise.to(x.device)).flatten(0, 1)
-        batches = noisy.split(copies_per_batch(self.base, x))
+        batches = noisy.split(_BATCHES * batch_size(x.shape[-1], x.device))
         if len(batches) > 1 and noisy.requires_grad:
             # Recomputing each batch on the way back keeps one batch's activations at a time.
             parts = [
@@ -57,9 +59,10 @@ class Smoothed(nn.Module):
             progress((len(winners) + drawn / self.method.draws) / len(series), "Voting")
 
         with evaluating(self.base) as (base, place):
-            checked_logits(base, series[:1].to(place))
-            for one in series.to(place):
-                ballot = Ballot(base, one, self.method, self.seed, "decide", tick)
+            placed = series.to(place)
+            voter = Voter(base, placed, self.method, self.seed)
+            for one in placed:
+                ballot = voter.ballot(one, "decide", tick)
                 winners.append(elect(ballot, self.method.draws, self.alpha))
         return torch.tensor(winners, device=series.device)
 
@@ -73,4 +76,4 @@ def smooth(model: nn.Module, method: Smoothing, *, alpha: float = 0.001, seed: i
             f"The method must be a WassersteinSmoothing or GaussianSmoothing, not {method!r}."
         )
     base = model.base if isinstance(model, Smoothed) else model
-    return Smoothed(base, method, checked_alpha(alpha), seed)
+    return Smoothed(base, method, Demand(alpha).alpha, seed)

@@ -1,85 +1,96 @@
 """Counting the votes of noisy copies, and what a count proves."""
 
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ..devices import batch_size, in_batches
-from ..errors import InputError
+from ..inference import checked_logits
 from ..randomness import generator
-from ..settings import Setting
+from ..settings import Settings, setting
 from .certificate import ABSTAIN
 from .smoothing import Smoothing
 
 _BLOCK_VALUES = 2**18  # noise held at once, so that memory does not grow with the draws
-_DENSE_BATCH_GAIN = 16  # a dense network has no time axis in its activations
+_BATCH_SECONDS = 0.025
+
+Tick = Callable[[int], None]
+
+
+class Voter:
+    """Runs a model, inside `evaluating`, on noisy copies of series of one length.
+
+    Models differ a thousandfold in cost, so on a CPU the batch follows the clock: large enough to
+    be efficient, and short enough that a run can be cancelled at once. The draws do not depend on
+    it, nor on the device, as they are made on the CPU in blocks of a fixed size.
+    """
+
+    def __init__(self, model: nn.Module, x: Tensor, method: Smoothing, seed: int) -> None:
+        self.classes = checked_logits(model, x[:1]).shape[1]
+        self._model, self._method, self._seed = model, method, seed
+        self._usual = self._size = batch_size(x.shape[-1], x.device)
+
+    def ballot(self, series: Tensor, purpose: str, tick: Tick) -> "Ballot":
+        """A fresh vote on one series `(C, T)`. `tick` is told the draws so far after each batch."""
+        stream = generator(series, self._seed, purpose)
+        return Ballot(partial(self._scores, series, stream), self.classes, tick)
+
+    def _scores(self, series: Tensor, stream: torch.Generator, count: int) -> Iterator[Tensor]:
+        block = max(1, _BLOCK_VALUES // series.numel())
+        for start in range(0, count, block):
+            noise = self._method.sample((min(block, count - start), *series.shape), stream)
+            noisy = noise.to(series.device).add_(series)
+            while len(noisy):
+                batch, noisy = noisy[: self._size], noisy[self._size :]
+                yield self._timed(batch)
+
+    @torch.no_grad()
+    def _timed(self, batch: Tensor) -> Tensor:
+        start = time.perf_counter()
+        parts = list(in_batches(lambda rows: self._model(batch[rows]), len(batch), len(batch)))
+        seconds = time.perf_counter() - start
+        if batch.is_cpu and seconds > _BATCH_SECONDS:
+            self._size = max(self._size // 2, self._usual // 4, 1)
+        elif batch.is_cpu and seconds < _BATCH_SECONDS / 3 and len(batch) == self._size:
+            self._size = min(2 * self._size, 32 * self._usual)
+        return torch.cat(parts)
 
 
 class Ballot:
-    """The running vote on one series `(C, T)`, by a model inside `evaluating`.
+    """The running count of `votes` per class, among the copies `drawn` so far."""
 
-    Noise is drawn on the CPU, so that every device sees the same draws. `tick` is called with the
-    number of draws so far after each batch.
-    """
+    def __init__(self, draw: Callable[[int], Iterator[Tensor]], classes: int, tick: Tick) -> None:
+        self.draw, self._tick = draw, tick
+        self.votes, self.drawn = torch.zeros(classes, dtype=torch.long), 0
 
-    def __init__(
-        self,
-        model: nn.Module,
-        series: Tensor,
-        method: Smoothing,
-        seed: int,
-        purpose: str,
-        tick: Callable[[int], None] = lambda drawn: None,
-    ) -> None:
-        self._model, self._series, self._method, self._tick = model, series, method, tick
-        self._stream = generator(series, seed, purpose)
-        self.drawn = 0
-
-    def scores(self, count: int) -> Iterator[Tensor]:
-        """The logits of `count` fresh copies, batch by batch."""
-        block = max(1, _BLOCK_VALUES // self._series.numel())
-        size = copies_per_batch(self._model, self._series)
-        for start in range(0, count, block):
-            shape = (min(block, count - start), *self._series.shape)
-            noisy = self._method.sample(shape, self._stream).to(self._series.device)
-            noisy += self._series
-            for scores in self._run(noisy, size):
-                self.drawn += len(scores)
-                self._tick(self.drawn)
-                yield scores
-
-    def count(self, draws: int) -> Tensor:
-        """Votes per class among `draws` fresh copies. A copy with a NaN score votes for none."""
-        votes = torch.zeros((), dtype=torch.long)
-        for scores in self.scores(draws):
+    def count_to(self, draws: int) -> Tensor:
+        """Draw until `draws` copies have voted. A copy with a NaN score votes for no class."""
+        for scores in self.draw(draws - self.drawn):
             best, winner = scores.max(1)
-            cast = winner[:, None] == torch.arange(scores.shape[1], device=scores.device)
-            votes = votes + (cast & ~best.isnan()[:, None]).sum(0)
-        return votes.cpu()
-
-    def _run(self, noisy: Tensor, size: int) -> Iterator[Tensor]:
-        @torch.no_grad()
-        def run(rows: slice) -> Tensor:
-            return torch.as_tensor(self._model(noisy[rows]))
-
-        return in_batches(run, len(noisy), size)
+            self.votes += winner[~best.isnan()].cpu().bincount(minlength=len(self.votes))
+            self.drawn += len(scores)
+            self._tick(self.drawn)
+        return self.votes
 
 
-def copies_per_batch(model: nn.Module, series: Tensor) -> int:
-    """How many noisy copies the model takes best at once."""
-    size = batch_size(series.shape[-1], series.device)
-    matrices = [weight for weight in model.parameters() if weight.ndim > 1]
-    is_dense = bool(matrices) and matrices[0].shape[1:] == (series.shape[-2:].numel(),)
-    return size * _DENSE_BATCH_GAIN if is_dense else size
+@dataclass(frozen=True)
+class Demand(Settings):
+    """What is asked of a sampled certificate."""
 
-
-def checked_alpha(alpha: float) -> float:
-    """The chance of a wrong statement that the caller accepts."""
-    value: float = Setting("alpha", float, 0.001, "", "α", None, None, (), False).checked(alpha)
-    if not 0 < value <= 0.5:
-        raise InputError(f"alpha must be above 0 and at most 0.5, not {value:g}.")
-    return value
+    alpha: float = setting(
+        0.001,
+        "The chance, per series, that a sampled radius is wrong.",
+        low=1e-15,
+        high=0.5,
+        symbol="α",
+    )
+    enough: float | None = setting(
+        None, "Stop drawing for a series once this radius is proved or out of reach.", low=0
+    )
 
 
 def lower_bound(votes: int, draws: int, alpha: float) -> float:
@@ -101,9 +112,8 @@ def elect(ballot: Ballot, draws: int, alpha: float) -> int:
     A two-sided binomial test of the winner against the runner-up (Cohen et al., PREDICT).
     """
     schedule = looks(32, draws)
-    votes = torch.zeros((), dtype=torch.long)
     for look in schedule:
-        votes = votes + ballot.count(look - ballot.drawn)
+        votes = ballot.count_to(look)
         first, second = votes.topk(2).values.tolist()
         if lower_bound(first, first + second, alpha / len(schedule) / 2) > 0.5:
             return int(votes.argmax())

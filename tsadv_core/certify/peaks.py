@@ -1,0 +1,90 @@
+"""Features of a series whose sensitivity to a Wasserstein change is known exactly."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..metrics import flow
+
+_BLOCKS = 8
+_MOST_CELLS = 512
+# Steep flanks and flat tops: for a given largest tap, such a filter responds the most.
+_STEEPNESS = 2
+
+
+class FlowPeaks(nn.Module):
+    """Per channel: the flow, then the peak responses of a fixed bank of filters to the flow.
+
+    Each filter gives its highest and its negated lowest response in the whole series and in seven
+    overlapping quarters. A peak is a maximum of linear functions of the flow, so it is convex and
+    moves by at most the largest tap that can reach the changed samples. On long series the flow
+    is first summed over short cells, which cannot increase the L1 norm of a change.
+    """
+
+    level: Tensor
+    filters: Tensor
+
+    def __init__(self, channels: int, length: int) -> None:
+        super().__init__()
+        self.cell = math.ceil(length / _MOST_CELLS)
+        self.cells = _BLOCKS * math.ceil(length / self.cell / _BLOCKS)
+        scales = [2 ** (step / 2) for step in range(int(2 * math.log2(self.cells / 4)) + 1)]
+        self.register_buffer("level", torch.zeros(channels, 1))
+        self.register_buffer("filters", torch.zeros(3 * len(scales), 2 * self.cells - 1))
+        self.scales = scales
+        self.width = self.cells + len(self.filters) * 2 * _BLOCKS
+
+    def fit(self, x: Tensor) -> None:
+        """Set each channel's mean level, and the filters: three derivatives of a Gaussian."""
+        self.level.copy_(x.mean((0, 2))[:, None])
+        time = torch.arange(1 - self.cells, self.cells) / torch.tensor(self.scales)[:, None]
+        shapes = torch.cat([time, time**2 - 1, time**3 - 3 * time])
+        shapes *= (torch.exp(-(time**2) / 2) * (time.abs() < 5)).repeat(3, 1)
+        self.filters.copy_((_STEEPNESS * shapes / shapes.abs().amax(1, keepdim=True)).clamp(-1, 1))
+
+    def flow(self, x: Tensor) -> Tensor:
+        """The flow `(N, C, cells)` in the dtype of `x`."""
+        carried = flow(x - self.level.to(x))
+        padded = functional.pad(carried, (0, self.cells * self.cell - x.shape[-1]))
+        return padded.unflatten(-1, (self.cells, self.cell)).sum(-1)
+
+    def forward(self, carried: Tensor) -> Tensor:
+        """The features `(N, C, width)` of a flow."""
+        size = 2 * self.cells
+        spectra = torch.fft.rfft(carried, size)[..., None, :] * torch.fft.rfft(
+            self.filters.to(carried), size
+        )
+        responses = torch.fft.irfft(spectra, size)[..., self.cells - 1 : size - 1]
+        peaks = torch.cat([_peaks(responses), _peaks(-responses)], -1)
+        return torch.cat([carried, peaks.flatten(-2)], -1)
+
+    def sensitivity(self) -> Tensor:
+        """`(peaks, cells)`: the most that each peak moves per unit of flow in each cell."""
+        taps = self.filters.abs().unfold(1, self.cells, 1).flip(1)  # filter, cell, position
+        return _peaks(taps).repeat(1, 1, 2).transpose(1, 2).flatten(0, 1)
+
+    @property
+    def is_whole(self) -> Tensor:
+        """Which features `(width,)` ignore where in the series a shape lies."""
+        index = torch.arange(self.width, device=self.level.device) - self.cells
+        return (index >= 0) & (index % _BLOCKS == 0)
+
+
+def slopes(weights: Tensor, sensitivity: Tensor) -> Tensor:
+    """The most that a weighted sum of features moves per unit of flow in each cell."""
+    cells = sensitivity.shape[1]
+    sizes = weights.abs()
+    return sizes[..., :cells] + sizes[..., cells:] @ sensitivity
+
+
+def steepest(weights: Tensor, sensitivity: Tensor) -> Tensor:
+    """`(classes, classes)`: Lipschitz constants of the differences between the classes' scores."""
+    return torch.stack([slopes(row - weights, sensitivity).amax((1, 2)) for row in weights])
+
+
+def _peaks(values: Tensor) -> Tensor:
+    blocks = values.unflatten(-1, (_BLOCKS, -1)).amax(-1)
+    quarters = torch.maximum(blocks[..., :-1], blocks[..., 1:])
+    return torch.cat([blocks.amax(-1, keepdim=True), quarters], -1)
