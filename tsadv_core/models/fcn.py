@@ -2,12 +2,12 @@
 
 from torch import nn
 
-from .layers import MeanOverTime, NormedConv
-from .network import Stack
+from .layers import NormedConv
+from .network import ConvStack
 from .recipe import Shape
 
 
-class FCN(Stack):
+class FCN(ConvStack):
     name = "fcn"
     title = "FCN"
     help = "Three convolutions and an average over time. The usual baseline, and a good start."
@@ -16,4 +16,4 @@ class FCN(Stack):
         layers: list[nn.Module] = []
         for inputs, outputs, size in ((shape.channels, 128, 8), (128, 256, 5), (256, 128, 3)):
             layers += [NormedConv(inputs, outputs, size), nn.ReLU()]
-        super().__init__(shape, *layers, MeanOverTime(), nn.Linear(128, shape.classes))
+        super().__init__(shape, 128, *layers)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..progress import Progress
+from .counting import CountAbove
 from .fitting import Training
 from .layers import Standardise
 from .network import Network
@@ -70,6 +71,10 @@ class Proportions(nn.Module):
     def convolve(self, x: Tensor) -> Tensor:
         return functional.conv1d(x, self.kernels, padding=self.padding, dilation=self.dilation)
 
+    def sharpness(self) -> Tensor:
+        """Each kernel's sigmoid slope. Scaling by a power of two keeps the sums exact."""
+        return (_SOFTNESS * self.spread).log2().round().neg().exp2()
+
     def shares(self, length: int) -> Tensor:
         """The weight `(kernels, T)` of each time step in its kernel's mean."""
         counted = self.biases.new_ones(_KERNELS, length)
@@ -80,7 +85,7 @@ class Proportions(nn.Module):
         excess = self.convolve(x)[:, :, None] - self.biases[:, :, None]
         above = (excess > 0).to(x.dtype)
         if x.requires_grad:
-            soft = torch.sigmoid(excess / (_SOFTNESS * self.spread[:, None, None]))
+            soft = torch.sigmoid(excess * self.sharpness()[:, None, None])
             above = above + (soft - soft.detach())
         return (above * self.shares(x.shape[-1])[:, None]).sum(-1).flatten(1)
 
@@ -123,6 +128,10 @@ class MiniRocket(Network):
     def forward(self, x: Tensor) -> Tensor:
         return self.head.forward(self.features(x))
 
+    def frozen(self) -> nn.Module:
+        features = _FrozenFeatures(list(self.groups), self.shape.length)
+        return nn.Sequential(self.standardise, self.on_grid, features, self.head)
+
     def fit(self, training: Training, progress: Progress) -> None:
         self._fit_to(training.front(training.x).detach(), training.y, progress)
         # A defence may attack the model, so the model has to exist first.
@@ -147,3 +156,45 @@ class MiniRocket(Network):
         weight, bias = fit_ridge(torch.cat(features), y.cpu(), self.shape.classes)
         self.head.weight.copy_(weight)
         self.head.bias.copy_(bias)
+
+
+class _FrozenFeatures(nn.Module):
+    """All dilations in one matrix product, in units of the sigmoids' widths."""
+
+    kernels: Tensor
+    thresholds: Tensor
+    offsets: Tensor
+    shares: Tensor
+
+    def __init__(self, groups: list[Proportions], length: int) -> None:
+        super().__init__()
+        self.repeats = [group.biases.shape[1] for group in groups]
+        self.padding = groups[-1].padding
+        slopes = torch.stack([group.sharpness() for group in groups])[:, :, None]
+        thresholds = [group.biases * slope for group, slope in zip(groups, slopes, strict=True)]
+        offsets = torch.tensor([[g.dilation] for g in groups]) * (torch.arange(_TAPS) - _TAPS // 2)
+        trimmed = torch.zeros(len(groups), _KERNELS, dtype=torch.bool)
+        for row, group in zip(trimmed, groups, strict=True):
+            row[group.trimmed] = True
+        counted = length - 2 * offsets[:, -1:] * trimmed
+        kernels = torch.stack([group.kernels.flatten(1) for group in groups]) * slopes
+        self.register_buffer("kernels", torch.cat([kernels, trimmed[:, :, None]], 2))
+        self.register_buffer("thresholds", torch.cat([values.flatten() for values in thresholds]))
+        self.register_buffer("offsets", offsets[:, :, None])
+        repeats = torch.tensor(self.repeats).repeat_interleave(_KERNELS)
+        self.register_buffer("shares", 1 / counted.flatten().repeat_interleave(repeats))
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, channels, length = x.shape
+        places = self.offsets + torch.arange(length, device=x.device)
+        padded = functional.pad(x, (self.padding, self.padding))
+        taps = padded.gather(2, (places + self.padding).view(-1).expand(count, channels, -1))
+        taps = taps.view(count, channels, *places.shape).permute(2, 1, 3, 0, 4).flatten(1, 2)
+        # One more tap, very negative at the padded ends, sinks the kernels that leave those out.
+        is_end = (places[:, 0] < 0) | (places[:, -1] >= length)
+        ends = (is_end * -1e30).to(x.dtype)[:, None, None].expand(-1, 1, count, -1)
+        outputs = self.kernels @ torch.cat([taps, ends], 1).flatten(2)
+        counts: Tensor = CountAbove.apply(
+            outputs.unflatten(2, (count, length)), self.thresholds, self.repeats
+        )
+        return counts.T * self.shares

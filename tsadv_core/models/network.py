@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from ..progress import Progress
 from .fitting import Training, descend
-from .layers import Standardise
+from .frozen import freeze
+from .layers import MeanOverTime, Standardise
 from .recipe import Recipe, Shape
 
 NETWORKS: dict[str, type["Network"]] = {}
@@ -56,3 +57,13 @@ class Stack(Network):
     def forward(self, x: Tensor) -> Tensor:
         logits: Tensor = self.layers(x)
         return logits
+
+
+class ConvStack(Stack):
+    """A stack of convolutions that ends in a mean over time and a linear layer."""
+
+    def __init__(self, shape: Shape, width: int, *layers: nn.Module) -> None:
+        super().__init__(shape, *layers, MeanOverTime(), nn.Linear(width, shape.classes))
+
+    def frozen(self) -> nn.Module:
+        return freeze(self.layers)

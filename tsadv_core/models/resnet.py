@@ -2,19 +2,19 @@
 
 from torch import nn
 
-from .layers import MeanOverTime, NormedConv, Residual
-from .network import Stack
+from .layers import NormedConv, Residual
+from .network import ConvStack
 from .recipe import Shape
 
 
-class ResNet(Stack):
+class ResNet(ConvStack):
     name = "resnet"
     title = "ResNet"
     help = "Nine convolutions with shortcuts. The model of the published FGSM and BIM figures."
 
     def __init__(self, shape: Shape) -> None:
         blocks = _block(shape.channels, 64), _block(64, 128), _block(128, 128)
-        super().__init__(shape, *blocks, MeanOverTime(), nn.Linear(128, shape.classes))
+        super().__init__(shape, 128, *blocks)
 
 
 def _block(inputs: int, width: int) -> Residual:

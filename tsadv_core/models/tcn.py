@@ -4,14 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layers import MeanOverTime, Residual
-from .network import Stack
+from .frozen import as_image, freeze
+from .layers import Residual
+from .network import ConvStack
 from .recipe import Recipe, Shape
 
 _WIDTH, _SIZE, _LEVELS = 25, 7, 8
 
 
-class TCN(Stack):
+class TCN(ConvStack):
     name = "tcn"
     title = "TCN"
     help = "Causal convolutions with growing dilation, which see far back in time."
@@ -22,7 +23,7 @@ class TCN(Stack):
             _level(_WIDTH if level else shape.channels, 2**level, shape.length)
             for level in range(_LEVELS)
         ]
-        super().__init__(shape, *levels, MeanOverTime(), nn.Linear(_WIDTH, shape.classes))
+        super().__init__(shape, _WIDTH, *levels)
 
 
 class CausalConv(nn.Module):
@@ -54,3 +55,15 @@ def _level(inputs: int, dilation: int, length: int) -> Residual:
         nn.ReLU(),
     )
     return Residual(body, nn.Identity() if inputs == _WIDTH else nn.Conv1d(inputs, _WIDTH, 1))
+
+
+@freeze.register(CausalConv)
+class _FrozenCausalConv(nn.Module):
+    def __init__(self, layer: CausalConv) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(as_image(layer.kernel()))
+        self.bias, self.reach, self.dilation = layer.bias, layer.reach, (1, layer.dilation)
+
+    def forward(self, x: Tensor) -> Tensor:
+        past = functional.pad(x, (self.reach, 0))
+        return torch.conv2d(past, self.weight, self.bias, dilation=self.dilation)

@@ -1,0 +1,117 @@
+"""Rewrites trained convolutional layers into the form that gives a gradient fastest.
+
+Batch normalisation is folded into the weights, and activations are kept as images `(N, C, 1, T)`
+with the channels last in memory. That is the layout of the CPU's fastest convolutions and pooling,
+which torch's one-dimensional layers convert to and from on every call.
+"""
+
+from functools import singledispatch
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .layers import MeanOverTime, NormedConv, Residual, Standardise
+
+
+class Conv(nn.Module):
+    """A convolution with a trained `(outputs, inputs, size)` kernel, centred on each sample.
+
+    An input with several times the kernel's channels is convolved in that many groups.
+    """
+
+    def __init__(self, kernel: Tensor, bias: Tensor | None = None) -> None:
+        super().__init__()
+        if kernel.shape[-1] % 2 == 0:  # one zero tap costs less than padding the input unevenly
+            kernel = functional.pad(kernel, (1, 0))
+        self.weight = nn.Parameter(as_image(kernel))
+        self.bias = None if bias is None else nn.Parameter(bias)
+        self.inputs = kernel.shape[1]
+        self.padding = 0, kernel.shape[-1] // 2
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.conv2d(x, self.weight, self.bias, 1, self.padding, 1, x.size(1) // self.inputs)
+
+
+def as_image(x: Tensor) -> Tensor:
+    return x.mT.clone(memory_format=torch.contiguous_format)[:, None].permute(0, 3, 1, 2)
+
+
+class _ToImage(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return as_image(x)
+
+
+class _ImageMean(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        # Through this view the gradient comes back with the channels last, too.
+        return x.permute(0, 2, 3, 1).mean((1, 2))
+
+
+def gain_and_bias(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
+    """Batch normalisation in eval mode as `gain * x + bias`; the gain is shaped like a kernel."""
+    assert norm.running_var is not None and norm.running_mean is not None
+    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return gain[:, None, None], norm.bias - gain * norm.running_mean
+
+
+def folded(layer: NormedConv) -> tuple[Tensor, Tensor]:
+    """The kernel and bias of the one convolution that does the same."""
+    gain, bias = gain_and_bias(layer.norm)
+    return gain * layer.conv.weight, bias
+
+
+@singledispatch
+def freeze(layer: nn.Module) -> nn.Module:
+    """The fast form of one layer. Layers that do not depend on the layout stay as they are."""
+    return layer
+
+
+@freeze.register
+def _(layers: nn.Sequential) -> nn.Module:
+    return nn.Sequential(*map(freeze, layers))
+
+
+@freeze.register
+def _(layer: Standardise) -> nn.Module:
+    return nn.Sequential(layer, _ToImage())
+
+
+@freeze.register
+def _(layer: MeanOverTime) -> nn.Module:
+    return _ImageMean()
+
+
+@freeze.register
+def _(layer: Residual) -> nn.Module:
+    return Residual(freeze(layer.body), freeze(layer.shortcut))
+
+
+@freeze.register
+def _(layer: nn.ReLU) -> nn.Module:
+    return nn.ReLU(inplace=True)
+
+
+@freeze.register
+def _(layer: nn.Conv1d) -> nn.Module:
+    return Conv(layer.weight, layer.bias)
+
+
+@freeze.register
+def _(layer: NormedConv) -> nn.Module:
+    return Conv(*folded(layer))
+
+
+@freeze.register
+def _(layer: nn.BatchNorm1d) -> nn.Module:
+    return _Affine(*gain_and_bias(layer))
+
+
+class _Affine(nn.Module):
+    def __init__(self, gain: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.gain = nn.Parameter(gain)
+        self.bias = nn.Parameter(bias[:, None, None])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addcmul(self.bias, x, self.gain)
