@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from ..metrics import norm
+from . import transport
 from .batch import TINY, PerSeries, column, shrink, unit
 from .family import Family
-from .flow_projection import FlowProjection
 from .problem import Problem
 
 
@@ -80,11 +80,6 @@ class WassersteinBall(Ball):
 
     name = "wasserstein"
     band_rounds = 1
-    iterations = 8
-
-    def __init__(self, problem: Problem, linf: float | None = None) -> None:
-        super().__init__(problem, linf)
-        self._projection = FlowProjection(problem.x, self.family.weight)
 
     def stride(self, gradient: Tensor, radius: Tensor) -> Tensor:
         gradient = self.family.weighted(self.family.filtered(gradient))
@@ -92,7 +87,8 @@ class WassersteinBall(Ball):
         return gradient * column(self._height(radius) / steepest.clamp_min(TINY))
 
     def nearest(self, delta: Tensor, radius: Tensor) -> Tensor:
-        return self._projection(delta, radius, self._height(radius), self.iterations)
+        limit = self.family.weighted(column(self._height(radius)))
+        return transport.project(delta, radius, limit, tolerance=3e-3)
 
     def _height(self, radius: Tensor) -> Tensor:
         """No sample can change by more than the radius."""
