@@ -4,7 +4,6 @@ import tempfile
 import numpy as np
 import pytest
 import torch
-import wfdb
 from scipy.io import arff
 
 from tests.data.samples import (
@@ -123,13 +122,14 @@ def test_ts_channels_and_case_are_kept():
 @pytest.fixture
 def record(tmp_path):
     """Lead II is a ramp of 0.01 mV per sample, so a value tells its own position."""
-    digital = np.column_stack([np.arange(1000) * 2, np.full(1000, 200)])
-    wfdb.wrsamp(
-        "rec", 100, ["mV"] * 2, ["II", "V5"], d_signal=digital, fmt=["16"] * 2,
-        adc_gain=[200.0] * 2, baseline=[0, 0], write_dir=str(tmp_path),
-    )  # fmt: skip
-    marks = np.array([5, 100, 150, 200, 300, 400, 990])
-    wfdb.wrann("rec", "atr", marks, list("NN+VNVN"), write_dir=str(tmp_path))
+    digital = np.column_stack([np.arange(1000) * 2, np.full(1000, 200)]).astype("<i2")
+    (tmp_path / "rec.dat").write_bytes(digital.tobytes())
+    leads = "".join(f"rec.dat 16 200/mV 16 0 0 0 0 {lead}\n" for lead in ("II", "V5"))
+    (tmp_path / "rec.hea").write_text(f"rec 2 100 1000\n{leads}")
+    # An annotation is a 6-bit code (1 normal, 5 ventricular, 28 rhythm) and 10 bits of time.
+    codes, times = np.array([1, 1, 28, 5, 1, 5, 1]), [5, 100, 150, 200, 300, 400, 990]
+    words = np.append(codes * 1024 + np.diff(times, prepend=0), 0)
+    (tmp_path / "rec.atr").write_bytes(words.astype("<u2").tobytes())
     return tmp_path / "rec"
 
 

@@ -6,6 +6,7 @@ from .dataset import Calibration, Dataset
 from .export import to_csv, to_ucr_text
 from .loading import default_dataset, load_dataset, load_series, load_uploads
 from .options import ReadOptions
+from .summary import summary
 
 __all__ = [
     "Calibration",
@@ -18,6 +19,7 @@ __all__ = [
     "load_dataset",
     "load_series",
     "load_uploads",
+    "summary",
     "to_csv",
     "to_ucr_text",
 ]

@@ -55,19 +55,20 @@ def _read_record(
     path = str(folder / name)
     try:
         place(f"{name}.hea")
-        header = wfdb.rdheader(path)
-        if isinstance(header, wfdb.MultiRecord):
+        header = wfdb.read_header(f"{path}.hea")
+        if isinstance(header, wfdb.MultiSegmentHeader):
             raise InputError(f"Record {name} has several segments, which is not supported.")
-        for wanted in {*header.file_name, f"{name}.atr"}:
+        for wanted in {f"{name}.atr", *(signal.file_name for signal in header.signals)}:
             place(wanted)
-        limits.VALUES.check((header.sig_len or 0) * header.n_sig, f"Record {name} is too long")
-        known = [lead or f"signal {at + 1}" for at, lead in enumerate(header.sig_name)]
+        limits.VALUES.check((header.n_frames or 0) * header.n_signals, f"Record {name} is too long")
+        known = [signal.name or f"signal {at + 1}" for at, signal in enumerate(header.signals)]
         leads = [lead.strip() for lead in (options.leads or known[0]).split(",")]
         leads = earlier[0] if earlier else leads
         if not set(leads) <= set(known):
             raise InputError(f"Record {name} has the leads {listed(known)}, not {listed(leads)}.")
-        record = wfdb.rdrecord(path, channels=[known.index(lead) for lead in leads])
-        marks = wfdb.rdann(path, "atr")
+        channels = [known.index(lead) for lead in leads]
+        record = wfdb.read_record(f"{path}.hea", layout="uniform", channels=channels)
+        marks = wfdb.read_annotations(f"{path}.atr")
     except InputError:
         raise
     except Exception as error:  # wfdb raises bare exceptions, and many other kinds
@@ -76,25 +77,27 @@ def _read_record(
 
 
 def _cut(name: str, record: Any, marks: Any, leads: list[str], options: ReadOptions) -> Records:
-    if len(set(record.units)) > 1:
-        raise InputError(f"The leads of record {name} differ in unit: {listed(record.units)}.")
-    rate, unit = float(record.fs), record.units[0]
+    signals, values = record.metadata.signals, record.signals.values
+    units = sorted({signal.units for signal in signals})
+    if len(units) > 1:
+        raise InputError(f"The leads of record {name} differ in unit: {listed(units)}.")
+    rate, unit = float(record.metadata.fs), units[0]
     before, after = round(options.beat_before * rate), round(options.beat_after * rate)
     centres = np.rint(marks.sample * rate / (marks.fs or rate)).astype(np.int64)
     is_beat = np.array([symbol in _BEAT_CODES for symbol in marks.symbol], dtype=bool)
-    kept = is_beat & (centres >= before) & (centres + after <= len(record.p_signal))
+    kept = is_beat & (centres >= before) & (centres + after <= len(values))
     if not kept.any():
         raise InputError(f"Record {name} has no annotated beat with a whole window around it.")
     limits.check_shape(int(kept.sum()), len(leads), before + after)
     windows = centres[kept, None] + np.arange(-before, after)
-    gains = listed(f"{gain:g}" for gain in record.adc_gain)
+    gains = listed(f"{signal.adc_gain:g}" for signal in signals)
     note = (
         f"Record {name}: {kept.sum():,} beats of {listed(leads)} at {rate:g} Hz, in {unit} (gain "
         f"{gains} per {unit}), from {options.beat_before:g} s before each annotation to "
         f"{options.beat_after:g} s after; {(is_beat & ~kept).sum()} at the ends were left out."
     )
     return Records(
-        record.p_signal.astype(np.float32)[windows].transpose(0, 2, 1),
+        values.astype(np.float32)[windows].transpose(0, 2, 1),
         [symbol for symbol, keep in zip(marks.symbol, kept, strict=True) if keep],
         "",
         notes=[note],

@@ -1,0 +1,111 @@
+"""The Data page's three ways to name a data set, and the corrections that each allows."""
+
+import os
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from tsadv_core.data import Dataset, ReadOptions, load_dataset, load_uploads
+from tsadv_core.progress import Progress
+
+from .controls import settings_form
+from .datasets import catalogue_row, search
+
+_BEAT_OPTIONS = {"leads", "beat_before", "beat_after"}
+_FORMATS = (
+    "One file, or a TRAIN and a TEST file: .tsv, .txt, .csv, .xlsx, .ts, .arff, .npy, .npz or a "
+    "zip. For WFDB, a record's .hea, .dat and .atr."
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """`key` changes whenever `load` would give other data. `archive_name` is set if public."""
+
+    key: Hashable
+    load: Callable[[Progress], Dataset]
+    archive_name: str = ""
+
+
+def from_archive() -> Source | None:
+    words = st.text_input(
+        "Search", placeholder="Name or type, such as ECG", icon=":material/search:"
+    )
+    entries = search(words)
+    if not entries:
+        st.caption("No set has that in its name or type.")
+        return None
+    # The chosen row is a position, so the order must outlast a download that changes it.
+    names = st.session_state.setdefault(f"sets {words}", [entry.name for entry in entries])
+    by_name = {entry.name: entry for entry in entries}
+    entries = [by_name[name] for name in names if name in by_name]
+    picked = st.dataframe(
+        [catalogue_row(entry) for entry in entries],
+        key=f"archive {words}",
+        on_select="rerun",
+        selection_mode=["single-row", "single-cell"],
+        height=min(len(entries) + 1, 16) * 35 + 3,
+        column_config={"Name": st.column_config.TextColumn(width=150)},
+        placeholder="varies",
+    ).selection
+    st.caption(
+        "Choose a row. A set that is not on disk is downloaded. If you publish, cite Dau et al. "
+        "(2019), The UCR Time Series Archive, and the set's donors."
+    )
+    rows = picked.rows or [row for row, _ in picked.cells]
+    if not rows and not entries[0].on_disk:
+        return None
+    name = entries[rows[0] if rows else 0].name
+    return Source(name, lambda progress: load_dataset(name, progress=progress), name)
+
+
+def from_upload() -> Source | None:
+    uploads = st.file_uploader("Files", accept_multiple_files=True)
+    st.caption(f"{_FORMATS} Uploads stay in memory, for this browser tab only.")
+    if not uploads:
+        return None
+    files = {upload.name: upload.getvalue() for upload in uploads}
+    if len(files) < len(uploads):
+        st.error("Two of the files have the same name. Remove one.")
+        return None
+    identity = " ".join(upload.file_id for upload in uploads)
+    options = _corrections(list(files), key=" ".join(files))
+    return Source((identity, options), lambda _: load_uploads(files, options))
+
+
+def from_path() -> Source | None:
+    text = st.text_input("File or folder on this machine").strip().strip("\"'")
+    st.caption(_FORMATS)
+    if not text:
+        return None
+    path = Path(text)
+    options = _corrections([text], key=text)
+    key = (text, _last_change(text), options)
+    return Source(key, lambda progress: load_dataset(path, options, progress=progress))
+
+
+SOURCES = {"Archive": from_archive, "Upload": from_upload, "Path": from_path}
+
+
+def _last_change(text: str) -> int:
+    """So that a file is read again once the user has corrected it."""
+    with suppress(OSError, ValueError, RuntimeError):
+        path = Path(text).expanduser()
+        inside = list(os.scandir(path)) if path.is_dir() else []
+        return max(item.stat().st_mtime_ns for item in [path, *inside])
+    return 0
+
+
+def _corrections(names: list[str], key: str) -> ReadOptions:
+    """The options that can matter for these files. Other files start from the defaults."""
+    suffixes = {Path(name).suffix.lower() for name in names}
+    shown = set(ReadOptions.describe())
+    if suffixes & {".hea", ".atr"}:
+        shown = _BEAT_OPTIONS | {"normalise", "test_share", "split_seed"}
+    elif not suffixes & {"", ".zip", ".dat"}:
+        shown -= _BEAT_OPTIONS | (set() if ".xlsx" in suffixes else {"sheet"})
+    with st.expander("Corrections", expanded=True):
+        return settings_form(ReadOptions(), f"reading {key}", shown)

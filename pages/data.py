@@ -1,0 +1,62 @@
+"""Browse the archive or bring your own files, check what was read, and use it."""
+
+import streamlit as st
+
+from tsadv_app.data_sources import SOURCES
+from tsadv_app.datasets import described
+from tsadv_app.figures.classes import class_figure
+from tsadv_app.live.chart import show_figure
+from tsadv_app.text import plain
+from tsadv_app.waiting import result_of, session_jobs
+from tsadv_app.workspace import use_archive_data, use_own_data
+from tsadv_core.data import summary
+
+MOST_PLOTS = 6
+
+choosing, preview = st.columns([4, 5], gap="large")
+
+with choosing:
+    kind = st.segmented_control("Source", list(SOURCES), default="Archive", required=True)
+    source = SOURCES[kind]()
+
+with preview:
+    if source is None:
+        st.info("What is read appears here, for you to check before you use it.")
+        st.stop()
+    jobs = session_jobs("data", capacity=2)
+    data = result_of(jobs, source.key, lambda job: source.load(job.progress), "Reading")
+    facts = summary(data)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(plain(data.name), anchor=False)
+        if st.button("Use this data", type="primary"):
+            if source.archive_name:
+                use_archive_data(source.archive_name)
+            else:
+                use_own_data(data)
+            st.switch_page(st.session_state["pages"]["explorer"])
+
+    overview, counts = st.columns([5, 3])
+    overview.markdown("  \n".join(f"**{k}:** {plain(v)}" for k, v in described(facts).items()))
+    counts.dataframe(
+        facts["classes"],
+        column_config={"name": "Class", "train": "Train", "test": "Test"},
+        height=min(len(data.class_names) + 1, 4) * 35 + 3,
+    )
+    if data.notes:
+        st.info("\n".join(f"- {plain(note)}" for note in data.notes))
+    else:
+        st.caption("Nothing needed repair: the values and the split are as in the files.")
+
+    labels, channel = list(range(len(data.class_names))), 0
+    with st.container(horizontal=True):
+        if len(labels) > MOST_PLOTS:
+            labels = st.multiselect(
+                "Classes to plot", labels, labels[:MOST_PLOTS], data.class_names.__getitem__
+            )
+        if data.channels > 1:
+            channel = st.number_input("Channel", 1, data.channels, width=140) - 1
+    for start in range(0, len(labels), 2):
+        for column, label in zip(st.columns(2), labels[start : start + 2], strict=False):
+            with column:
+                show_figure(class_figure(data, label, channel), f"class {label}", height=250)

@@ -1,0 +1,30 @@
+"""What was read, as plain values for a report."""
+
+from dataclasses import asdict
+from typing import Any
+
+from .dataset import Dataset
+
+
+def summary(data: Dataset) -> dict[str, Any]:
+    count = len(data.class_names)
+    train, test = (y.bincount(minlength=count).tolist() for y in (data.y_train, data.y_test))
+    return {
+        "name": data.name,
+        "files": list(data.files),
+        "label_source": data.label_source,
+        "train": len(data.y_train),
+        "test": len(data.y_test),
+        "channels": data.channels,
+        "length": data.length,
+        "classes": [
+            {"name": name, "train": trained, "test": tested}
+            for name, trained, tested in zip(data.class_names, train, test, strict=True)
+        ],
+        "minimum": min(data.x_train.min().item(), data.x_test.min().item()),
+        "maximum": max(data.x_train.max().item(), data.x_test.max().item()),
+        "unit": data.value_unit,
+        "calibration": asdict(data.calibration) if data.calibration else None,
+        "notes": list(data.notes),
+        "fingerprint": data.fingerprint,
+    }
