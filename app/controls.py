@@ -9,10 +9,17 @@ from tsadv_core.settings import Setting, Settings
 
 S = TypeVar("S", bound=Settings)
 
+_WORDS = {
+    "eps": "Budget",
+    "linf": "L∞ bound",
+    "radius": "Wasserstein radius",
+    "off_shapelet_weight": "Off-shapelet weight",
+}
+
 
 def setting_label(spec: Setting) -> str:
-    words = spec.name.replace("_", " ").capitalize()
-    return f"{words} {spec.symbol}".strip()
+    words = _WORDS.get(spec.name, spec.name.replace("_", " ").capitalize())
+    return words if spec.symbol in words else f"{words} {spec.symbol}"
 
 
 def setting_widget(spec: Setting, value: Any, key: str) -> Any:

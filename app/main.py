@@ -12,6 +12,8 @@ PAGES = {
 }
 
 st.set_page_config(page_title="tsadv", page_icon="〰️", layout="wide")
+st.logo(str(files("tsadv_app") / "templates" / "logo.svg"), size="large")
+st.html("<style>.stMainBlockContainer { padding-inline: min(2rem, 3vw) }</style>")
 pages = {
     name: st.Page(str(files("tsadv_pages") / f"{name}.py"), title=title, icon=icon, url_path=name)
     for name, (title, icon) in PAGES.items()

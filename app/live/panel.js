@@ -144,7 +144,8 @@ class Panel {
       plot.canvas.removeAllListeners?.("plotly_selected");
       plot.canvas.on?.("plotly_selected", (event) => {
         if (!item.selects || !event?.range) return;
-        this.change(Object.fromEntries(item.selects.map((name, end) => [name, Math.round(event.range.x[end])])));
+        const share = (x) => +Math.min(1, Math.max(0, (x + 0.5) / item.content.data[0].y.length)).toFixed(4);
+        this.change(Object.fromEntries(item.selects.map((name, end) => [name, share(event.range.x[end])])));
       });
     }
   }

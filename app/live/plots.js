@@ -43,14 +43,14 @@ function swatch(item, parent) {
   }
 }
 
-function themed(layout, ink, size) {
+function themed(layout, ink, size, family) {
   const axis = (own) => ({
     gridcolor: GRID, zerolinecolor: GRID, linecolor: GRID, exponentformat: "power", ...own,
-    title: { standoff: 4, ...own?.title },
+    title: { standoff: 4, font: { size }, ...own?.title },
   });
   return {
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", hovermode: "closest",
-    font: { color: ink, size, family: "inherit" }, showlegend: false,
+    font: { color: ink, size, family }, showlegend: false,
     margin: { l: 4.6 * size, r: 10, t: 6, b: 3.1 * size },
     modebar: { bgcolor: "rgba(0,0,0,0)", color: "#858B95", activecolor: ink },
     ...layout, title: undefined, xaxis: axis(layout.xaxis), yaxis: axis(layout.yaxis),
@@ -75,12 +75,12 @@ class Plot {
     if (isDark(this.node)) text = text.replace(/#[0-9A-F]{6}/g, (colour) => ON_DARK[colour] ?? colour);
     const { data, layout } = JSON.parse(text);
     this.label(layout.title?.text, [...data, ...(layout.shapes ?? [])]);
-    const { color, fontSize } = getComputedStyle(this.canvas);
+    const { color, fontSize, fontFamily } = getComputedStyle(this.canvas);
     const size = { width: this.canvas.clientWidth, height: this.canvas.clientHeight };
     const state = [text, color, size.width, size.height].join();
     if (state === this.drawn) return false;
     this.drawn = state;
-    Plotly.react(this.canvas, data, { ...themed(layout, color, parseFloat(fontSize)), ...size }, {
+    Plotly.react(this.canvas, data, { ...themed(layout, color, parseFloat(fontSize), fontFamily), ...size }, {
       displaylogo: false, showTips: false, doubleClick: "reset",
       modeBarButtons: [[this.saveButton(), "zoom2d", "pan2d", "resetScale2d"]],
     });
@@ -112,8 +112,8 @@ class Plot {
     const { data, layout } = structuredClone(this.figure);
     for (const item of [...data, ...(layout.shapes ?? [])]) item.showlegend ??= Boolean(item.name);
     const page = {
-      ...themed(layout, "#1F2430", 14), title: layout.title, showlegend: true, paper_bgcolor: "white",
-      font: { color: "#1F2430", size: 14 }, margin: { l: 70, r: 20, t: 50, b: 55 },
+      ...themed(layout, "#1F2430", 14, "sans-serif"), title: layout.title, showlegend: true, paper_bgcolor: "white",
+      margin: { l: 70, r: 20, t: 50, b: 55 },
     };
     return Plotly.downloadImage({ data, layout: page }, { format, width: 1000, height: 450, filename: "tsadv" });
   }

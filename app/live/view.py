@@ -52,7 +52,8 @@ class Button(Control):
 class Tile:
     """A figure, a table (first row and column are headings) or a message, on a 12-column grid.
 
-    Dragging across a figure with `selects` sets those two values to the ends of the stretch.
+    Dragging across a figure with `selects` sets those two values to the ends of the stretch, as
+    shares of the first curve's length.
     """
 
     name: str

@@ -1,0 +1,1 @@
+"""The Explorer: one series under attack, redrawn as the sliders move."""

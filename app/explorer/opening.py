@@ -1,0 +1,68 @@
+"""Opening values and slider ranges, fitted to the data and the model."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import tsadv_core as ts
+from tsadv_core.attacks import Attack
+from tsadv_core.progress import Progress
+
+from ..subject import Subject
+from ..text import rounded
+
+_RUNGS = 15  # budgets from the glaring one downwards, √2 apart
+_SERIES_SCORED, _SERIES_TRIED = 24, 5
+
+
+def amplitude(data: ts.Dataset) -> float:
+    """How much a typical series varies."""
+    return float(data.x_train[:200].std(-1).median()) or 1.0
+
+
+def glaring_budget(data: ts.Dataset, norm: str) -> float:
+    """A change in this norm that nobody could miss."""
+    samples = data.channels * data.length
+    return rounded(
+        amplitude(data) * {"linf": 1, "l2": math.sqrt(samples), "wasserstein": samples}[norm]
+    )
+
+
+def with_budget(method: Attack, budget: float) -> Attack:
+    change: dict[str, Any] = {method.budget_field: budget} if method.budget_field else {}
+    return replace(method, **change)
+
+
+def opening(
+    subject: Subject, method: Attack, series: int | None, fit_budget: bool, progress: Progress
+) -> tuple[int, Attack]:
+    """A series (unless given) that flips, with about the least budget that does it (if asked)."""
+    data = subject.data
+    candidates = [series] if series is not None else _correct_series(subject)
+    top = glaring_budget(data, method.norm)
+    budgets = [rounded(top * 2 ** (-rung / 2)) for rung in reversed(range(_RUNGS))]
+    ladder = [with_budget(method, budget) for budget in budgets] if fit_budget else [method]
+
+    def flips(index: int, trial: Attack) -> bool:
+        x, y = data.x_test[index : index + 1], data.y_test[index : index + 1]
+        return bool(
+            ts.attack(subject.model, x, y, trial, reference=data, progress=progress).success
+        )
+
+    for index in candidates:
+        low, high = 0, len(ladder)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if flips(index, ladder[middle]) else (middle + 1, high)
+        if high < len(ladder):
+            return index, ladder[high]
+    return candidates[0], ladder[len(ladder) // 2]
+
+
+def _correct_series(subject: Subject) -> list[int]:
+    """A few that the model gets right: not borderline, but among the easier to flip."""
+    x, y = subject.data.x_test[:_SERIES_SCORED], subject.data.y_test[:_SERIES_SCORED]
+    scores, classes = ts.logits(subject.model, x).topk(2)
+    order = (scores[:, 0] - scores[:, 1]).argsort()
+    correct: list[int] = order[classes[order, 0] == y[order]].tolist()
+    return correct[len(correct) // 4 :][:_SERIES_TRIED] or [0]

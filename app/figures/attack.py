@@ -1,0 +1,176 @@
+"""One attacked series: its curves, its perturbation, their spectra, and the model's answer."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tsadv_core.metrics import flow
+from tsadv_core.spectrum import dct
+
+from ..text import number, rounded
+from .base import (
+    ADVERSARIAL,
+    CERTIFIED,
+    GREY,
+    ORIGINAL,
+    Figure,
+    Trace,
+    band,
+    bars,
+    figure,
+    line,
+    points,
+    rule,
+)
+
+_CLASSES_SHOWN = 6
+_SPECTRUM_DECADES = 4.5
+
+
+@dataclass(frozen=True)
+class Altered:
+    """One channel `(T,)` of an altered series, and how it is drawn."""
+
+    name: str
+    series: Tensor
+    logits: Tensor | None = None
+    colour: str = ADVERSARIAL
+    dash: str = "solid"
+
+    def trace(self, y: Tensor, **more: Any) -> Trace:
+        return line(y, self.name, self.colour, self.dash, width=1.5, **more)
+
+
+def curves(
+    original: Tensor, altered: Sequence[Altered], unit: str, mask: Tensor | None, region: str
+) -> Figure:
+    """The series before and after, with the stretch in `mask` shaded and named `region`."""
+    low, high = float(original.min()), float(original.max())
+    margin = 0.08 * (high - low)
+    return figure(
+        "Series",
+        [line(original, "original", ORIGINAL, width=3), *(a.trace(a.series) for a in altered)],
+        "sample",
+        unit,
+        shapes=_shaded(mask, region),
+        y=_including(low - margin, high + margin),
+    )
+
+
+def perturbation(
+    original: Tensor, altered: Sequence[Altered], unit: str, mask: Tensor | None
+) -> Figure:
+    changes = [a.series - original for a in altered]
+    reach = _reach(changes)
+    zoom = float(original.max() - original.min()) / (2 * reach)
+    return figure(
+        f"Perturbation, magnified {number(zoom, 2)}×" if 1.5 < zoom < 1e6 else "Perturbation",
+        [a.trace(change) for a, change in zip(altered, changes, strict=True)],
+        "sample",
+        f"change ({unit})",
+        shapes=_shaded(mask, ""),
+        y=_including(-reach, reach),
+    )
+
+
+def flows(original: Tensor, altered: Sequence[Altered]) -> Figure:
+    """What each sample hands to the next. The shaded area is the Wasserstein distance."""
+    moved = [flow(a.series - original) for a in altered]
+    reach = _reach(moved)
+    return figure(
+        "Flow (its area is the distance)",
+        [
+            a.trace(carried, fill="tozeroy", shape="hv", showlegend=False)
+            for a, carried in zip(altered, moved, strict=True)
+        ],
+        "sample",
+        "amplitude carried",
+        y=_including(-reach, reach),
+    )
+
+
+def spectra(original: Tensor, altered: Sequence[Altered], cutoff: int | None) -> Figure:
+    signal = dct(original).abs()
+    top = math.log10(max(2 * float(signal.max()), 1e-9))
+    floor = 10 ** (top - _SPECTRUM_DECADES)
+    return figure(
+        "DCT spectra",
+        [
+            line(signal.clamp_min(floor), "signal", ORIGINAL, width=2.2),
+            *(
+                a.trace(dct(a.series - original).abs().clamp_min(floor))
+                | {"name": "perturbation", "showlegend": index == 0}
+                for index, a in enumerate(altered)
+            ),
+        ],
+        "coefficient k (slow to fast)",
+        "magnitude",
+        shapes=[] if cutoff is None else [rule("x", cutoff - 0.5, "cutoff γ")],
+        y={"type": "log", "range": [top - _SPECTRUM_DECADES - 0.1, top], "dtick": 1},
+    )
+
+
+def probabilities(
+    clean_logits: Tensor, altered: Sequence[Altered], class_names: Sequence[str]
+) -> Figure:
+    """The likeliest classes, before and after."""
+    answers = [(a, a.logits.softmax(0)) for a in altered if a.logits is not None]
+    before = clean_logits.softmax(0)
+    best = torch.stack([before, *(shares for _, shares in answers)]).amax(0)
+    shown = best.argsort(descending=True)[:_CLASSES_SHOWN].sort().values
+    names = [class_names[i] if i < len(class_names) else f"output {i}" for i in shown.tolist()]
+    after = [
+        bars(names, shares[shown], word, a.colour, hatch)
+        for (a, shares), word, hatch in zip(answers, ("after", "pinned"), "/.", strict=False)
+    ]
+    return figure(
+        "Class probabilities",
+        [bars(names, before[shown], "before", ORIGINAL), *after],
+        "class",
+        "probability",
+        y={"range": [0, 1.02], "tickformat": ".0%", "dtick": 0.25},
+    )
+
+
+def radius_against_sigma(
+    radii: Mapping[float, float], sigma: float, distance: float | None, norm: str, model: str
+) -> Figure:
+    """`radii` cover the smoothed model, while the attack's `distance` concerns the plain one."""
+    sigmas = sorted(radii)
+    curve = line([radii[s] for s in sigmas], f"smoothed {model}", CERTIFIED, x=sigmas)
+    chosen = [sigma] if sigma in radii else []
+    ring = points(chosen, [radii[s] for s in chosen], "", CERTIFIED, "circle-open", 14)
+    attack = (
+        [] if distance is None else [rule("y", distance, f"attack on plain {model}", ADVERSARIAL)]
+    )
+    return figure(
+        "Certified radius",
+        [curve | {"mode": "lines+markers"}, ring],
+        "smoothing σ",
+        norm,
+        shapes=[*attack, *(rule("x", s, "", GREY) for s in chosen)],
+        x={"type": "log", "dtick": "D2", "tickformat": "~g"},
+        y={"rangemode": "tozero"} | _including(0, 1.1 * (distance or 0)),
+    )
+
+
+def _shaded(mask: Tensor | None, name: str) -> list[dict[str, Any]]:
+    if mask is None or not mask.any():
+        return []
+    inside = mask.nonzero()
+    return [band(int(inside.min()) - 0.5, int(inside.max()) + 0.5, name)]
+
+
+def _reach(changes: Sequence[Tensor]) -> float:
+    """A bound that moves in steps, so that a growing change is seen to grow."""
+    largest = max((float(change.abs().max()) for change in changes), default=0.0)
+    return rounded(2.0 ** math.ceil(math.log2(largest)), 3) if largest > 0 else 1e-9
+
+
+def _including(low: float, high: float) -> dict[str, Any]:
+    # A fixed range would undo the user's zoom each time that it changed.
+    return {"autorangeoptions": {"include": [low, high]}}
