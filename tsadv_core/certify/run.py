@@ -78,6 +78,6 @@ def _deterministic(model: nn.Module, x: Tensor, progress: Progress) -> Certifica
         )
     checked_logits(model, x[:1])
     prediction, radius = cast(Certifiable, model.network).radii(x, progress)
-    covers = "the certifiable model itself, with no noise and no vote"
+    covers = "the certifiable model itself, without noise or a vote"
     done = torch.ones(len(x), dtype=torch.bool)
     return Certificate(prediction, radius, "wasserstein", 1.0, covers, done)
