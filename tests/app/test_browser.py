@@ -1,0 +1,135 @@
+import csv
+from urllib.parse import parse_qs, urlparse
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.running import opened, running_app
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=60_000)
+
+CURVES = "document.querySelector('[data-name=curves] .ts-canvas')"
+START = "/?data=Bumps&model=mlp&attack=pgd&norm=l2"
+
+
+@pytest.fixture(scope="module")
+def url(archive, tmp_path_factory):
+    with running_app(cwd=tmp_path_factory.mktemp("elsewhere"), TSADV_DATA=archive) as address:
+        yield address
+
+
+def ready(page):
+    page.wait_for_selector(".ts-panel:is([data-state=filling], [data-state=settled]) .ts-table")
+    return page.inner_text(".ts-headline")
+
+
+def enter(page, name, value):
+    page.fill(f"[data-name={name}] [type=number]", str(value))
+    page.keyboard.press("Enter")
+
+
+def test_plots_follow_a_drag_and_keep_the_zoom(browser, url):
+    with opened(browser, url + START) as page:
+        assert ready(page).startswith("Fooled")
+        plot = page.locator("[data-name=curves] .nsewdrag").bounding_box()
+        page.mouse.move(plot["x"] + 100, plot["y"] + 50)
+        page.mouse.down()
+        page.mouse.move(plot["x"] + 300, plot["y"] + 50, steps=4)
+        page.mouse.up()
+        page.wait_for_function(f"{CURVES}.layout.xaxis.range[0] > 2")
+        zoom = page.evaluate(f"{CURVES}.layout.xaxis.range")
+
+        track = page.locator("[data-name=eps] [type=range]").bounding_box()
+        page.mouse.move(track["x"] + 0.9 * track["width"], track["y"] + track["height"] / 2)
+        page.mouse.down()
+        for share, outcome in ((0.1, "Not fooled"), (0.95, "Fooled"), (0.2, "Not fooled")):
+            before = page.evaluate(f"String({CURVES}.data[1].y)")
+            page.mouse.move(track["x"] + share * track["width"], track["y"] + 5, steps=8)
+            page.wait_for_function(f"before => String({CURVES}.data[1].y) !== before", arg=before)
+            assert ready(page).startswith(outcome)
+        page.mouse.up()
+        assert page.evaluate(f"{CURVES}.layout.xaxis.range") == zoom
+        assert f"size {page.input_value('[data-name=eps] [type=number]')}," in ready(page)
+
+
+def test_the_address_reproduces_the_view_and_sessions_stay_apart(browser, url):
+    with opened(browser, url + START) as page:
+        ready(page)
+        page.click("[data-name=pin] button")
+        page.click(".ts-cells button >> nth=5")
+        page.select_option("[data-name=region] select", "window")
+        page.wait_for_function(f"{CURVES}.layout.dragmode === 'select'")
+        plot = page.locator("[data-name=curves] .nsewdrag").bounding_box()
+        page.mouse.move(plot["x"] + 0.5 * plot["width"], plot["y"] + 50)
+        page.mouse.down()
+        page.mouse.move(plot["x"] + 0.9 * plot["width"], plot["y"] + 50, steps=4)
+        page.mouse.up()
+        page.wait_for_url(
+            lambda address: "window_end=0.9" in address or "window_end=0.8" in address
+        )
+        query = parse_qs(urlparse(page.url).query)
+        assert query["series"] == ["5"]
+        assert float(query["window_start"][0]) == pytest.approx(0.5, abs=0.03)
+        page.wait_for_selector("[data-state=settled]")
+        seen = page.inner_text(".ts-outcome"), page.evaluate(f"{CURVES}.data.map(t => t.y)")
+        assert len(seen[1]) == 3
+        with opened(browser, page.url) as other:
+            other.wait_for_selector("[data-state=settled]")
+            assert other.inner_text(".ts-outcome") == seen[0]
+            assert other.evaluate(f"{CURVES}.data.map(t => t.y)") == seen[1]
+            enter(other, "eps", 0)
+            expect(other.locator(".ts-headline")).to_contain_text("unchanged")
+        assert page.inner_text(".ts-outcome") == seen[0]
+
+
+def test_one_screen_class_names_as_text_bad_values_and_exports(browser, url, tmp_path):
+    with opened(browser, url + "/?data=Bumps&model=mlp") as page:
+        assert "“<i>a</i>”" in ready(page) or "“*b*”" in ready(page)
+        page.wait_for_selector("[data-state=settled]")
+        assert "<i>a</i>" in page.inner_text("[data-name=probabilities]")
+        panel = page.locator(".ts-panel").bounding_box()
+        assert panel["y"] + panel["height"] <= 900
+
+        enter(page, "cutoff", 7)
+        expect(page.locator(".ts-headline")).to_contain_text("cutoff must be at most 1")
+        enter(page, "cutoff", 0.1)
+        ready(page)
+        drawn = page.evaluate(f"{CURVES}.data[1].y")
+        page.get_by_role("button", name="Export").click()
+        for label in ("Series (CSV)", "Figures (HTML)"):
+            with page.expect_download() as download:
+                page.get_by_role("button", name=label).click()
+            download.value.save_as(tmp_path / download.value.suggested_filename)
+    rows = csv.DictReader((tmp_path / "series.csv").read_text().splitlines())
+    assert [float(row["adversarial"]) for row in rows] == pytest.approx(drawn, rel=1e-4)
+    with opened(browser, (tmp_path / "figures.html").as_uri()) as report:
+        expect(report.locator(".ts-canvas .cartesianlayer")).to_have_count(5)
+
+
+def test_offline_start_says_why_and_training_survives_a_page_change_and_can_be_cancelled(
+    browser, url
+):
+    with opened(browser, url + "/?model=resnet&recipe=full") as page:
+        expect(page.get_by_text("which comes with sktime")).to_be_visible()
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        training = "[data-testid=stProgress] >> text=/Training/"
+        page.wait_for_selector(training)
+        workers = psutil.Process().children(recursive=True)
+        workers = [process for process in workers if "worker" in str(process.cmdline())]
+        page.get_by_role("link", name="Data").click()
+        page.wait_for_url("**/data*")
+        page.get_by_role("link", name="Explorer").click()
+        page.wait_for_selector(training)
+        assert workers and all(process.is_running() for process in workers)
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text("was cancelled")).to_be_visible()
+        assert not psutil.wait_procs(workers, timeout=60)[1]
+
+
+def test_it_listens_on_loopback_alone(url):
+    port = urlparse(url).port
+    children = psutil.Process().children()
+    sockets = [socket for process in children for socket in process.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.laddr.port == port} == {"127.0.0.1"}
