@@ -13,6 +13,7 @@ from tsadv_core.progress import Progress
 
 from .controls import settings_form
 from .datasets import catalogue_row, search
+from .workspace import choice
 
 _BEAT_OPTIONS = {"leads", "beat_before", "beat_after"}
 _FORMATS = (
@@ -46,25 +47,27 @@ def from_archive() -> Source | None:
         [catalogue_row(entry) for entry in entries],
         key=f"archive {words}",
         on_select="rerun",
-        selection_mode=["single-row", "single-cell"],
-        height=min(len(entries) + 1, 16) * 35 + 3,
+        selection_mode="single-cell",
+        height=560 if len(entries) > 15 else "content",
         column_config={"Name": st.column_config.TextColumn(width=150)},
         placeholder="varies",
     ).selection
     st.caption(
-        "Choose a row. A set that is not on disk is downloaded. If you publish, cite Dau et al. "
-        "(2019), The UCR Time Series Archive, and the set's donors."
+        "Click a set to see it; one that is not on disk is downloaded. If you publish, cite "
+        "Dau et al. (2019), The UCR Time Series Archive, and the set's donors."
     )
-    rows = picked.rows or [row for row, _ in picked.cells]
-    if not rows and not entries[0].on_disk:
+    at_hand = [entry.name for entry in entries if entry.on_disk]
+    usual = [name for name in (choice()["data"], "ECG200") if name in at_hand and not words]
+    candidates = [entries[row].name for row, _ in picked.cells] + usual + at_hand
+    if not candidates:
         return None
-    name = entries[rows[0] if rows else 0].name
+    name = candidates[0]
     return Source(name, lambda progress: load_dataset(name, progress=progress), name)
 
 
 def from_upload() -> Source | None:
     uploads = st.file_uploader("Files", accept_multiple_files=True)
-    st.caption(f"{_FORMATS} Uploads stay in memory, for this browser tab only.")
+    st.caption(f"{_FORMATS} Uploads are not stored, and only this browser tab sees them.")
     if not uploads:
         return None
     files = {upload.name: upload.getvalue() for upload in uploads}

@@ -38,11 +38,12 @@ with preview:
 
     overview, counts = st.columns([5, 3])
     overview.markdown("  \n".join(f"**{k}:** {plain(v)}" for k, v in described(facts).items()))
-    counts.dataframe(
-        facts["classes"],
-        column_config={"name": "Class", "train": "Train", "test": "Test"},
-        height=min(len(data.class_names) + 1, 4) * 35 + 3,
-    )
+    with counts.container(height=150 if len(data.class_names) > 3 else "content", border=False):
+        rows = [
+            {"Class": plain(row["name"]), "Train": row["train"], "Test": row["test"]}
+            for row in facts["classes"]
+        ]
+        st.table(rows, border="horizontal", hide_index=True)
     if data.notes:
         st.info("\n".join(f"- {plain(note)}" for note in data.notes))
     else:

@@ -14,7 +14,7 @@ from tsadv_core import InputError
 from tsadv_core.data import load_series, to_csv, to_ucr_text
 
 AWKWARD = [("-1", "1"), ("01A", "02A"), ("=1+1", "@x"), ("a, b", 'say "c": d'), ("label", "id")]
-AWKWARD += [("0.5", "1.5"), ("total", "mean")]
+AWKWARD += [("0.5", "1.5"), ("total", "mean"), ("#", "% x")]
 
 
 @given(

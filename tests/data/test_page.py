@@ -41,7 +41,8 @@ def test_an_upload_is_corrected_used_and_kept_from_other_sessions(browser, url):
         expect(page.get_by_text(f"Class {MARKUP}")).to_be_visible()
         page.get_by_role("button", name="Use this data").click()
         page.wait_for_url("**data=own**")
-        expect(page.get_by_text("Not part of the series: column 10")).to_be_visible()
+        expect(page.get_by_text("The labels are in column 1.")).to_be_visible()
+        expect(page.get_by_role("combobox", name="Data set")).to_have_value("ward · your data")
         with opened(browser, page.url) as stranger:
             expect(stranger.get_by_text("Your own data is not loaded")).to_be_visible()
 

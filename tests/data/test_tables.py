@@ -57,6 +57,12 @@ SPELLINGS = {
     ),
     "columns reversed": text([row[::-1] for row in HEADED]),
     "total": text([*HEADED, ["Total", *VALUES.sum(0)]]),
+    "numpy's header": "# rate 360 gain 200 bits 12\n# " + text(HEADED, " "),
+    "details with numbers": "Exported,2024,1,5\n" + text(FIRST),
+    "header repeated": text([["class", *range(8)], *FIRST[:5], ["class", *range(8)], *FIRST[5:]]),
+    "times before zero": text([["label", *(f"{4 * k - 8} ms" for k in range(8))], *FIRST]),
+    "times with decimals": text([["label", *(f"t{k / 4:.2f}" for k in range(8))], *FIRST]),
+    "y as an axis": text([["kind", *"rsuvwxyz"], *FIRST]),
     "labels as floats": text([[f"{float(row[0]):.7e}", *row[1:]] for row in FIRST]),
     "typographic minus": text(FIRST).replace("-", "−"),
 }
@@ -90,12 +96,14 @@ REFUSALS = {
     "could be in column 1 or column 2": text([[k // 4, *row] for k, row in enumerate(FIRST)]),
     "could be a header or a series": text([["kind", 1, 2, 4, 8, 16, 32, 64, 99], *FIRST]),
     "No column looks like class labels": text(CELLS),
-    "Each label occurs only once": text([[k * 7, *row] for k, row in enumerate(CELLS)]),
+    "Most labels occur only once": text([[k * 7, *row] for k, row in enumerate(CELLS)]),
     "needs two classes": text([["a", *row] for row in CELLS]),
     "one series in each row": text(
         [["id", "time", "value", "label"], *([1, k, 0.5, 1] for k in range(9))]
     ),
     "no rows of numbers": "This set was recorded in 2001, at 3 sites, by two people.\n",
+    "each row seems to be one moment": text([["label", "time", *"abcdefg"], *FIRST]),
+    "split at its comma": text(FIRST).replace(".", ","),
     "It is empty": "",
     "not UTF-8": text(FIRST).replace("-1,", "café,").encode("cp1252"),
     "UTF-8 text": text(FIRST).encode("utf-16"),
@@ -120,6 +128,7 @@ def test_options_settle_what_is_ambiguous():
 
 def test_whole_values_are_not_taken_for_labels_or_ids():
     assert_same(read(text(COUNT_ROWS, "\t"), "Counts_TRAIN.tsv"), COUNTS)
+    assert_same(read(text([*row[1:], row[0]] for row in COUNT_ROWS * 2)), [*COUNTS] * 2, LABELS * 2)
     padded = np.pad(VALUES, ((0, 0), (0, 2)))
     assert_same(read(text([[*row, 0, 0] for row in FIRST])), padded)
 
@@ -143,6 +152,8 @@ def test_channels_come_from_the_header_or_the_option():
     interleaved = [f"{axis}{step}" for step in range(4) for axis in "xy"]
     data = read(text([["label", *interleaved], *FIRST]))
     assert_same(data, VALUES.reshape(12, 4, 2).transpose(0, 2, 1))
+    time_first = [f"t{step}_lead{lead}" for step in range(4) for lead in (1, 2)]
+    assert read(text([["label", *time_first], *FIRST])).fingerprint == data.fingerprint
     assert_same(read(text(FIRST), channels=2), VALUES.reshape(12, 2, 4))
     with pytest.raises(InputError, match="3 equal channels"):
         read(text(FIRST), channels=3)

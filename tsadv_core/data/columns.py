@@ -13,7 +13,8 @@ from .options import ReadOptions
 from .records import listed
 from .table import ID_NAME, LABEL_NAME, Table
 
-_NUMBERED = re.compile(r"([^\W\d].*?|)(\d{1,9})(\D*)")
+_NUMBER = re.compile(r"(-?\d{1,9}(?:[.,]\d+)?)")
+_TIME_NAME = re.compile(r"(t|time(stamp|step|point)?|date(time)?|step|frame)([ _(\[].*)?")
 _EDGE = 6
 
 
@@ -71,10 +72,16 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
         return Layout(free[0], identifier, [free[1:]], [])
 
     if label is None:
-        label = _only(table, _named(table, LABEL_NAME, free))
+        named = _named(table, LABEL_NAME, free)  # y may also be an axis
+        named = [
+            at for at in named if len(table.header[at]) > 1 or _is_label_like(table.column(at))
+        ]
+        label = _only(table, named)
     ids = [] if has_no_id else [at for at in _named(table, ID_NAME, free) if at != label]
     free = [at for at in free if at != label and at not in ids]
     channels = _numbered_channels(table, free)
+    if not channels and not options.channels:
+        _refuse_time_in_rows(table, free)
     numbered = {at for channel in channels for at in channel}
     apart = [at for at in free if at not in numbered] if channels else []
     if not channels or (
@@ -89,7 +96,7 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
         apart = [at for at in apart if _kind(table.column(at)) >= Kind.TEXT]
     left_out = sorted({*ids, *apart} - {label})
     if identifier is None and ids:  # of a row's ID and a patient's, the split needs the patient's
-        identifier = min(ids, key=lambda at: len(set(table.column(at))))
+        identifier = min(ids, key=lambda at: _variety(table, at))
 
     notes = [f"The labels are in {table.title(label)}."]
     if shown := [table.title(at) for at in left_out if any(table.column(at))]:
@@ -111,10 +118,20 @@ def _follows_archive(table: Table, free: list[int]) -> bool:
     """Archive files have the label first. A file that is only named like one may not."""
     if table.header or _kind(table.column(free[0])) is Kind.REAL:
         return False
+    classes = _variety(table, free[0])
     rivals = [at for at in (free[1], free[-1]) if _is_label_like(table.column(at))]
-    if not _repeats(table.column(free[0])):
-        return not rivals
+    if classes > len(table.rows) / 2:
+        return not any(1 < _variety(table, at) < classes for at in rivals)
     return all(_kind(table.column(at)) is not Kind.TEXT for at in rivals)
+
+
+def _refuse_time_in_rows(table: Table, free: list[int]) -> None:
+    """In a sensor log such as `time,x,y,z,label`, a row is a moment and no series."""
+    if len(clocks := _named(table, _TIME_NAME, free)) == 1:
+        raise InputError(
+            f"There is a time in {table.title(clocks[0])}, so each row seems to be one moment. Put "
+            "one series in each row or, if that is so already, list that column under skip columns."
+        )
 
 
 def _named(table: Table, pattern: re.Pattern[str], among: list[int]) -> list[int]:
@@ -130,23 +147,30 @@ def _only(table: Table, candidates: list[int]) -> int | None:
 
 def _numbered_channels(table: Table, free: list[int]) -> list[list[int]]:
     """Runs of names such as t0, t1, … or x_1, x_2, …, y_1, y_2, …; empty if there are none."""
-    runs: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for at in free if table.header else []:
-        name = table.header[at].lower()
-        if match := _NUMBERED.fullmatch(name[:100]):
-            stem, number, ending = match.groups()
-            # In t-3, t-2 the dash may be a minus, so the file's order stands.
-            runs[f"{stem}#{ending}"].append((at if stem.endswith("-") else int(number), at))
-        elif is_missing(name) and _kind(table.column(at)) is Kind.REAL:
-            return []  # values that only lack a name
-        elif looks_numeric(name):
-            runs["number"].append((at, at))
-    if "number" in runs:  # 0, 0.5, 1 is one run
-        runs["number"] = [(at, at) for _, at in runs["number"] + runs.pop("#", [])]
-    channels = [[at for _, at in sorted(run)] for run in runs.values()]
-    channels = [channel for channel in channels if len(channel) >= limits.MIN_LENGTH]
-    is_regular = len(set(map(len, channels))) == 1 and sum(map(len, channels)) > len(free) / 2
-    return channels if is_regular else []
+    if not table.header:
+        return []
+    names = {at: _NUMBER.split(table.header[at].lower()) for at in free}
+    unnamed = [at for at in free if is_missing(table.header[at])]
+    if any(_kind(table.column(at)) is Kind.REAL for at in unnamed[:_EDGE]):
+        return []  # values that only lack a name
+    # Either number of ch1_t0 or t0_ch1 may count the time: take the one that gives longer series.
+    return max((_runs(names, which) for which in (-2, 1)), key=lambda runs: len(runs and runs[0]))
+
+
+def _runs(names: dict[int, list[str]], which: int) -> list[list[int]]:
+    """Group the names, split around their numbers, that differ only in part `which`."""
+    runs: dict[tuple[str, ...], dict[int, str]] = defaultdict(dict)
+    for at, parts in names.items():
+        if len(parts) == 3 or (len(parts) == 5 and parts[0]):  # dates and clock times are no runs
+            rest = parts.copy()
+            number = rest.pop(which)
+            runs[tuple(rest)][at] = number
+    long = [run for run in runs.values() if len(run) >= limits.MIN_LENGTH]
+    if len(set(map(len, long))) != 1 or sum(map(len, long)) <= len(names) / 2:
+        return []
+    if not all(number.isdecimal() for run in long for number in run.values()):
+        return [list(run) for run in long]  # in t-3, t-2 the dash may or may not be a minus
+    return [[at for _, at in sorted((int(n), at) for at, n in run.items())] for run in long]
 
 
 def _kind(cells: list[str]) -> Kind:
@@ -161,13 +185,13 @@ def _kind(cells: list[str]) -> Kind:
     return Kind.WHOLE if all(loose_number(cell).is_integer() for cell in numbers) else Kind.REAL
 
 
-def _repeats(cells: list[str]) -> bool:
-    return len(set(cells)) < len(cells)
+def _variety(table: Table, at: int) -> int:
+    return len(set(table.column(at)))
 
 
 def _is_label_like(cells: list[str]) -> bool:
     mostly_filled = sum(map(is_missing, cells)) < len(cells) / 2
-    return Kind.REAL < _kind(cells) < Kind.EMPTY and mostly_filled and _repeats(cells)
+    return Kind.REAL < _kind(cells) < Kind.EMPTY and mostly_filled and len(set(cells)) < len(cells)
 
 
 def _standing_out(table: Table, free: list[int]) -> list[int]:
@@ -198,15 +222,18 @@ def _counts_rows(table: Table, at: int) -> bool:
 
 
 def _guess_label(table: Table, free: list[int], apart: list[int]) -> int:
-    def label_like(columns: list[int]) -> list[int]:
-        found = [at for at in columns if _is_label_like(table.column(at))]
-        return [at for at in found if len(set(table.column(at))) > 1] or found
-
     filled = [at for at in apart if Kind.REAL < _kind(table.column(at)) < Kind.EMPTY]
+    likely = [at for at in filled if _is_label_like(table.column(at))]
+    likely = [at for at in likely if _variety(table, at) > 1] or likely
     inside = [at for at in free if at not in apart]
-    ends = label_like([inside[0], inside[-1]]) if inside else []
+    ends = [at for at in inside[:1] + inside[1:][-1:] if _is_label_like(table.column(at))]
+    varied = [at for at in ends if _variety(table, at) > 1]
+    if len(varied) == 2:  # among counts, labels have far fewer values than the next column
+        beside = zip(varied, (inside[1], inside[-2]), strict=True)
+        few = [at for at, other in beside if 3 * _variety(table, at) <= _variety(table, other)]
+        varied = few or varied
     # A column with another value in each row is the label only if nothing else can be.
-    label = _only(table, label_like(apart) or (ends + filled if ends else filled))
+    label = _only(table, likely or varied + filled or ends)
     if label is None and len(table.rows) == 1 and _kind(table.column(free[0])) > Kind.REAL:
         label = free[0]
     if label is None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_FRACTION = re.compile(r"[-+]?\d*[.,][\d.,]+")
+_VALUE_OR_COMMENT = re.compile(r"[-+]?\d*[.,][\d.,]+|[#%].*")
 
 
 def defused(cell: object) -> object:
@@ -50,8 +50,8 @@ def to_ucr_text(x: Tensor, labels: Sequence[str]) -> str:
     values = x.detach().cpu().float().numpy()  # str() of a float32 is the shortest exact form
     names = [" ".join(str(label).split()) for label in labels]
     text = io.StringIO()
-    # In a table, a label such as 0.5 could not be told from the values.
-    if x.shape[1] == 1 and not any(map(_FRACTION.fullmatch, names)):
+    # In a table, the label 0.5 would pass for a value, and # for a comment.
+    if x.shape[1] == 1 and not any(map(_VALUE_OR_COMMENT.fullmatch, names)):
         rows = ([defused(name), *map(str, row)] for name, (row,) in zip(names, values, strict=True))
         csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
         return text.getvalue()

@@ -50,6 +50,11 @@ def split(
     labels: list[str], groups: list[str] | None, options: ReadOptions
 ) -> tuple[list[bool], str]:
     """Which series are for testing, and a note that says how they were chosen."""
+    if list(Counter(labels).values()).count(1) > len(labels) / 2:
+        raise InputError(
+            "Most labels occur only once, so they cannot be split for training and testing. If "
+            "they are IDs, set the label column. Regression is not supported."
+        )
     how = f"about {options.test_share:.0%} of each class (seed {options.split_seed})"
     note = f"The data has no split of its own, so {how} is kept for testing."
     if groups and 1 < len(set(groups)) < len(groups):
@@ -59,11 +64,6 @@ def split(
             return is_test, f"{note} Series with the same ID or record stay on the same side."
         note += " There are too few IDs or records to keep each on one side."
     is_test = _draw(labels, list(map(str, range(len(labels)))), options)
-    if not any(is_test):
-        raise InputError(
-            "Each label occurs only once, so nothing is left for testing. If these are IDs or "
-            "measurements, set the label column."
-        )
     return is_test, note
 
 

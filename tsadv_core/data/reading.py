@@ -141,7 +141,7 @@ def _lines(file: File) -> list[str]:
     text = file.read().decode("utf-8-sig", errors="replace")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    limits.SERIES.check(text.count("\n") // 2, "Too many lines")
+    limits.LINES.check(text.count("\n"), "It is too long")
     return text.split("\n")
 
 

@@ -17,6 +17,7 @@ from .records import listed
 LABEL_NAME = re.compile(r"(class[ _-]?)?labels?|class(es|[ _-]?name)?|target|y|category|diagnosis")
 ID_NAME = re.compile(r"(.*[ _-])?id|(patient|subject|record|series|sample)(id)?|index|unnamed: 0")
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_COMMENT = re.compile(r"^[#%]+\s+")
 _MOST_TITLE_ROWS = 100
 
 Row = tuple[int, str]
@@ -117,9 +118,9 @@ def find_table(all_rows: Iterable[Row], options: ReadOptions) -> Table:
     rows = [(number, row.rstrip()) for number, row in all_rows if row and not row.isspace()]
     limits.SERIES.check(len(rows) - _MOST_TITLE_ROWS, "Too many rows")
     widest = max((row.count("\t") + 1 for _, row in rows), default=0)
-    limits.LENGTH.check(widest // (options.channels or 1) - 10, "The rows are too long")
-    top = rows[:_MOST_TITLE_ROWS]
-    start = next((at for at, (_, row) in enumerate(top) if _holds_numbers(row)), None)
+    most = limits.LENGTH.most * (options.channels or 1) + 10  # room for labels and IDs
+    limits.Limit(most, "cells").check(widest, "The rows are too long")
+    start = next((at for at in range(len(rows[:_MOST_TITLE_ROWS])) if _is_series(rows, at)), None)
     if start is None:
         raise InputError(
             "There are no rows of numbers in it. A table is UTF-8 text with one series per row: "
@@ -127,13 +128,17 @@ def find_table(all_rows: Iterable[Row], options: ReadOptions) -> Table:
         )
     if options.header != "no" and _is_header_of_numbers(rows, start, options):
         start += 1
-    above, body = rows[:start], rows[start:]
+    above = [(number, _COMMENT.sub("", row)) for number, row in rows[:start]]
+    body = rows[start:]
     if not body:
         raise InputError("It has a header but no series.")
     heading = _heading(above, body[0]) if options.header != "no" else None
     notes = [f"Line {heading[0]} was read as the header."] if heading else []
     if titles := [row[0] for row in above if row is not heading]:
         notes.append(f"Lines above the table were left out: {listed(titles)}.")
+    if heading and (again := [number for number, row in body if row == heading[1]]):
+        body = [row for row in body if row[1] != heading[1]] or body
+        notes.append(f"Lines that repeat the header were left out: {listed(again)}.")
     while len(body) > 1 and _is_closing_row(body):
         notes.append(f"Line {body.pop()[0]}, a total or a footnote, was left out.")
     header = split_cells(heading[1]) if heading else []
@@ -152,6 +157,16 @@ def _holds_numbers(row: str) -> bool:
     cells = [cell for cell in split_cells(row) if cell]
     count = sum(looks_numeric(cell) or is_missing(cell) for cell in cells)
     return count >= 3 and count > len(cells) / 3
+
+
+def _is_series(rows: list[Row], at: int) -> bool:
+    """Details of an export may hold numbers too, but they start with a word and are narrower."""
+    row, below = rows[at][1], [row for _, row in rows[at + 1 :]]
+    if _COMMENT.match(row) or not _holds_numbers(row):
+        return False
+    word, widths = _cell(row, 0), {other.count("\t") for other in below[:20]}
+    is_narrower = len(below) > 1 and len(widths) == 1 and row.count("\t") < 0.75 * widths.pop()
+    return not is_narrower or looks_numeric(word) or any(_cell(r, 0) == word for r in below)
 
 
 def _has_known_name(cells: list[str]) -> bool:
@@ -183,7 +198,8 @@ def _is_header_of_numbers(rows: list[Row], start: int, options: ReadOptions) -> 
         return False
     words = [(at, cell) for at, cell in enumerate(cells) if not looks_numeric(cell)]
     words = [(at, cell) for at, cell in words if not is_missing(cell)]
-    if any(_cell(row, at) == word for at, word in words[:4] for row in below):
+    others = [row for row in below if row != rows[start][1]] or below
+    if any(_cell(row, at) == word for at, word in words[:4] for row in others):
         return False  # a label that other series have too
     steps = _steps(cells)
     is_axis = steps.size > 0 and bool((steps > 0).all() or (steps < 0).all())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ..errors import InputError
 from . import limits
@@ -28,6 +29,7 @@ def read_table(rows: Iterable[Row], options: ReadOptions, is_archive_file: bool)
     comma = options.decimal == "comma"
     if options.decimal == "auto":
         comma = _has_decimal_commas(table, columns)
+        _refuse_split_decimals(table, columns)
 
     def place(row: int, column: int) -> str:
         return f"Line {table.lines[row]}, {table.title(column)}"
@@ -60,9 +62,22 @@ def _has_decimal_commas(table: Table, columns: list[int]) -> bool:
     return False
 
 
+def _refuse_split_decimals(table: Table, columns: list[int]) -> None:
+    """With commas as separators too, 0,05 arrives as the whole numbers 0 and 05."""
+    cells = [cell for _, cell in islice(_numbers(table, columns), 1000)]
+    are_whole = all(cell.lstrip("-").isdecimal() for cell in cells)
+    odd = next((cell for cell in cells if re.fullmatch(r"0\d+", cell)), None)
+    if are_whole and odd and len({len(cell.lstrip("-")) for cell in cells}) > 1:
+        raise InputError(
+            f"{odd!r} looks like the decimals of a number that was split at its comma. Save the "
+            "file with semicolons between cells; if it is a whole number, set decimal to point."
+        )
+
+
 def _numbers(table: Table, columns: list[int], holding: str = "") -> Iterator[tuple[int, str]]:
-    for line, row in zip(table.lines, table.rows, strict=True):
-        if holding in row:
-            cells = split_cells(row)
-            values = (cells[at] for at in columns if at < len(cells))
-            yield from ((line, cell) for cell in values if holding in cell and looks_numeric(cell))
+    """The first numbers that hold this mark, with their lines."""
+    rows = (item for item in zip(table.lines, table.rows, strict=True) if holding in item[1])
+    split = ((line, split_cells(row)) for line, row in rows)
+    values = ((line, cells[at]) for line, cells in split for at in columns if at < len(cells))
+    found = ((line, cell) for line, cell in values if holding in cell and looks_numeric(cell))
+    return islice(found, 20_000)
