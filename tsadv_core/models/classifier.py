@@ -22,9 +22,15 @@ def restore(card: Card, weights: dict[str, Tensor]) -> nn.Sequential:
     # On the meta device nothing is allocated, and nothing is drawn from the global generator.
     with torch.device("meta"):
         model = assemble(card)
-    kinds = {name: tensor.dtype for name, tensor in model.state_dict().items()}
-    model.load_state_dict({n: w.to(kinds[n], copy=True) for n, w in weights.items()}, assign=True)
+    expected = model.state_dict()
+    if _layout(expected) != _layout(weights):
+        raise ValueError("its weights and card differ")
+    model.load_state_dict({name: weights[name].clone() for name in expected}, assign=True)
     return model.eval().requires_grad_(False)
+
+
+def _layout(weights: dict[str, Tensor]) -> dict[str, tuple[torch.Size, torch.dtype]]:
+    return {name: (weight.shape, weight.dtype) for name, weight in weights.items()}
 
 
 class Classifier(nn.Module):

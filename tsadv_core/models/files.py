@@ -56,8 +56,6 @@ def save_model(model: nn.Module, path: str | Path) -> None:
 
 def load_model(source: str | Path | bytes, device: Device = "cpu") -> Classifier:
     """Open a model file, given its path or its content."""
-    from safetensors import SafetensorError
-
     place = resolve_device(device)
     content = source if isinstance(source, bytes) else _read(source)
     _refuse_other_formats(content)
@@ -65,15 +63,15 @@ def load_model(source: str | Path | bytes, device: Device = "cpu") -> Classifier
         card, weights = unpack(content)
         if len(card.class_names) != card.shape.classes:
             raise ValueError("its class names do not match its outputs")
+        if not 0 <= card.test_accuracy <= 1:
+            raise ValueError("its accuracy is not between 0 and 1")
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise ValueError("some weights are not finite")
         model = Classifier(card, weights)
     except InputError:
         raise
-    except (SafetensorError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UnreadableModel(f"The model file is damaged or cut short: {error}.") from None
-    except (RuntimeError, OverflowError):
-        raise UnreadableModel("The model file is damaged: its weights and card differ.") from None
+    except Exception as error:  # an uploaded header can be wrong in any way
+        raise UnreadableModel(f"The model file is damaged or cut short: {error}.") from error
     return model.to(place)
 
 

@@ -12,7 +12,7 @@ from ..progress import Progress, part
 from .fitting import Training
 from .frozen import Conv, folded, freeze, gain_and_bias
 from .layers import NormedConv, Residual, SameConv
-from .network import Network, ConvStack
+from .network import ConvStack, Network
 from .recipe import Shape
 
 _FILTERS, _SIZES, _MEMBERS = 32, (40, 20, 10), 5

@@ -3,7 +3,10 @@
 import numbers
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+
+import torch
 
 from ..data.dataset import Dataset
 from ..devices import Device, resolve_device
@@ -41,15 +44,23 @@ def train(
     if not store:
         model = load_model(fit_in_child(card, data, place, progress), place)
     else:
-        path = stored_path(card)
-        with _one_at_a_time(path, progress):
-            if path.exists():
-                with suppress(UnreadableModel):  # a damaged file is trained again
-                    return load_model(path, place)
-            write_atomically(path, fit_in_child(card, data, place, progress))
-            model = load_model(path, place)
+        model = _fetch_or_fit(card, data, place, progress)
+    # The same series may have been stored under another name.
+    model.card = replace(model.card, data_name=data.name)
     progress(1.0, "Trained")
     return model
+
+
+def _fetch_or_fit(
+    card: Card, data: Dataset, device: torch.device, progress: Progress
+) -> Classifier:
+    path = stored_path(card)
+    with _one_at_a_time(path, progress):
+        if path.exists():
+            with suppress(UnreadableModel):  # a damaged file is trained again
+                return load_model(path, device)
+        write_atomically(path, fit_in_child(card, data, device, progress))
+        return load_model(path, device)
 
 
 def is_stored(

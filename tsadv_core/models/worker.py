@@ -101,9 +101,9 @@ def _converse(
     child: subprocess.Popen[bytes], job: bytes, latest: deque[tuple[float, str]]
 ) -> bytes:
     assert child.stdin and child.stdout
-    with contextlib.suppress(OSError):  # a child that died early says why in its output
-        child.stdin.write(job)
-        child.stdin.flush()
+    # The child may have ended already. Bytes left in `child.stdin` would then fail when it closes.
+    with contextlib.suppress(OSError), open(child.stdin.fileno(), "wb", closefd=False) as pipe:
+        pipe.write(job)
     output: deque[bytes] = deque(maxlen=20)
     for line in child.stdout:
         text, mark, message = line.partition(_MARK)

@@ -1,0 +1,40 @@
+"""Defences for the tests. A training process imports them by this module's name."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from tsadv_core.models import Defence
+from tsadv_core.settings import setting
+
+
+class Shift(nn.Module):
+    def __init__(self, length):
+        super().__init__()
+        self.register_buffer("by", torch.zeros(length))
+
+    def forward(self, x):
+        return x - self.by
+
+
+@dataclass(frozen=True)
+class CentredNoise(Defence):
+    sigma: float = setting(0.1, "Spread of the noise.", low=0)
+
+    def front(self, shape):
+        return Shift(shape.length)
+
+    def prepare(self, front, x, y):
+        front.by.copy_(x.mean((0, 1)))
+
+    def perturb(self, model, x, y, generator):
+        return x + self.sigma * torch.randn(x.shape, generator=generator)
+
+
+@dataclass(frozen=True)
+class Crash(Defence):
+    def prepare(self, front, x, y):
+        print("last words", flush=True)
+        os._exit(3)
