@@ -15,7 +15,7 @@ from tests.models.custom import CentredNoise, Crash
 from tests.models.quick import FEW_STEPS, quick_model
 from tests.synthetic import bumps
 from tsadv_core.models import Recipe, store
-from tsadv_core.models.fitting import _AdamW
+from tsadv_core.models.fitting import AdamW
 from tsadv_core.models.store import plan, stored_path
 
 DATA = bumps()
@@ -201,7 +201,7 @@ def test_bad_requests_are_refused_before_training(request_, message, children):
 def test_optimiser_equals_torchs_adamw():
     ours, theirs = nn.Linear(32, 2), nn.Linear(32, 2)
     theirs.load_state_dict(ours.state_dict())
-    mine = _AdamW(ours, weight_decay=0.1)
+    mine = AdamW(ours, weight_decay=0.1)
     reference = torch.optim.AdamW(theirs.parameters(), 0.01, (0.9, 0.99), weight_decay=0.1)
     for _ in range(5):
         mine.step(ours(DATA.x_train).square().mean(), 0.01)

@@ -1,7 +1,5 @@
 """The trained model that users hold."""
 
-from collections import OrderedDict
-
 import torch
 from torch import Tensor, nn
 
@@ -11,17 +9,24 @@ from .network import NETWORKS
 from .recipe import Defence
 
 
-def assemble(card: Card) -> nn.Sequential:
-    """The untrained plain form: the defence's `front`, then the `network`."""
-    front = (card.defence or Defence()).front(card.shape)
-    return nn.Sequential(OrderedDict(front=front, network=NETWORKS[card.architecture](card.shape)))
+class Plain(nn.Module):
+    """A model in the form that is trained and stored: the defence's front, then the network."""
+
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.front = (card.defence or Defence()).front(card.shape)
+        self.network = NETWORKS[card.architecture](card.shape)
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits: Tensor = self.network(self.front(x))
+        return logits
 
 
-def restore(card: Card, weights: dict[str, Tensor]) -> nn.Sequential:
+def restore(card: Card, weights: dict[str, Tensor]) -> Plain:
     """The trained plain form, in eval mode."""
     # On the meta device nothing is allocated, and nothing is drawn from the global generator.
     with torch.device("meta"):
-        model = assemble(card)
+        model = Plain(card)
     expected = model.state_dict()
     if _layout(expected) != _layout(weights):
         raise ValueError("its weights and card differ")
@@ -40,8 +45,8 @@ class Classifier(nn.Module):
         super().__init__()
         self.card = card
         self.weights = weights
-        self.front, network = restore(card, weights)
-        self.network: nn.Module = network.frozen()
+        plain = restore(card, weights)
+        self.front, self.network = plain.front, plain.network.frozen()
         self.eval().requires_grad_(False)
 
     def plain(self) -> nn.Module:

@@ -15,13 +15,17 @@ from torch.autograd.function import once_differentiable
 _CPU_PIECE, _GPU_PIECE = 2**18, 2**27  # comparisons at a time
 
 
-class CountAbove(torch.autograd.Function):
+def count_above(values: Tensor, thresholds: Tensor, repeats: list[int]) -> Tensor:
     """For values `(groups, rows, N, T)`, how many of the T exceed each threshold: `(F, N)`.
 
     Each row of group g has `repeats[g]` thresholds, in order in the flat `thresholds` `(F,)`.
     The gradient is that of `sigmoid(value - threshold)`.
     """
+    counts: Tensor = _CountAbove.apply(values, thresholds, repeats)  # type: ignore[no-untyped-call]
+    return counts
 
+
+class _CountAbove(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, thresholds: Tensor, repeats: list[int]) -> Tensor:
         ctx.save_for_backward(values, thresholds)

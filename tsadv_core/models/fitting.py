@@ -30,7 +30,7 @@ def descend(network: nn.Module, training: Training, progress: Progress) -> None:
     """Train `network` in place, behind the defence's front."""
     model = nn.Sequential(training.front, network).train()
     recipe = training.recipe
-    optimiser = _AdamW(model, recipe.weight_decay)
+    optimiser = AdamW(model, recipe.weight_decay)
     steps = recipe.steps_for(len(training.x))
     for step, rows in zip(range(steps), _batches(training), strict=False):
         progress(step / steps, f"Training, step {step + 1} of {steps}")
@@ -55,7 +55,7 @@ def _batches(training: Training) -> Iterator[Tensor]:
         yield from order[: count - count % size].view(-1, size)
 
 
-class _AdamW:
+class AdamW:
     """torch's AdamW in its functional form; the class spends seconds importing the compiler."""
 
     def __init__(self, model: nn.Module, weight_decay: float) -> None:

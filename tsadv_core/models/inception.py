@@ -86,7 +86,7 @@ class _FrozenModules(nn.Module):
     def __init__(self, *modules: InceptionModule) -> None:
         super().__init__()
         self.count = len(modules)
-        self.bottleneck = modules[0].bottleneck
+        self.bottleneck: nn.Module = modules[0].bottleneck
         if isinstance(self.bottleneck, SameConv):
             self.bottleneck = _joined((module.bottleneck.weight,) for module in modules)
         *branches, self.pooled = map(_joined, zip(*map(_folded_branches, modules), strict=True))

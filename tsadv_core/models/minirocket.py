@@ -7,13 +7,15 @@ make the model look robust, so the forward pass keeps the step and the backward 
 import itertools
 import math
 from collections import Counter
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..devices import batch_size
 from ..progress import Progress
-from .counting import CountAbove
+from .counting import count_above
 from .fitting import Training
 from .layers import Standardise
 from .network import Network
@@ -121,6 +123,9 @@ class MiniRocket(Network):
         self.groups = nn.ModuleList(Proportions(shape, index, *sizes) for index, sizes in plan)
         self.head = nn.Linear(_KERNELS * _PER_KERNEL, shape.classes)
 
+    def _groups(self) -> list[Proportions]:
+        return cast(list[Proportions], list(self.groups))
+
     def features(self, x: Tensor) -> Tensor:
         x = self.on_grid(self.standardise(x))
         return torch.cat([group(x) for group in self.groups], 1)
@@ -129,7 +134,7 @@ class MiniRocket(Network):
         return self.head.forward(self.features(x))
 
     def frozen(self) -> nn.Module:
-        features = _FrozenFeatures(list(self.groups), self.shape.length)
+        features = _FrozenFeatures(self._groups(), self.shape.length)
         return nn.Sequential(self.standardise, self.on_grid, features, self.head)
 
     def fit(self, training: Training, progress: Progress) -> None:
@@ -144,9 +149,9 @@ class MiniRocket(Network):
     def _fit_to(self, x: Tensor, y: Tensor, progress: Progress) -> None:
         self.standardise.fit(x)
         ranks = torch.arange(1, self.head.in_features + 1, dtype=torch.float64)
-        sizes = [group.biases.numel() for group in self.groups]
+        sizes = [group.biases.numel() for group in self._groups()]
         standard = self.on_grid(self.standardise(x))
-        for group, levels in zip(self.groups, (ranks * _GOLDEN % 1).split(sizes), strict=True):
+        for group, levels in zip(self._groups(), (ranks * _GOLDEN % 1).split(sizes), strict=True):
             group.fit(standard, levels.float())
         batches = x.split(max(1, _FIT_STEPS // x.shape[-1]))
         features = []
@@ -185,6 +190,12 @@ class _FrozenFeatures(nn.Module):
         self.register_buffer("shares", 1 / counted.flatten().repeat_interleave(repeats))
 
     def forward(self, x: Tensor) -> Tensor:
+        # The outputs are a thousand times the input, too much for a whole test set at once.
+        return torch.cat(
+            [self._features(part) for part in x.split(batch_size(x.shape[-1], x.device))]
+        )
+
+    def _features(self, x: Tensor) -> Tensor:
         count, channels, length = x.shape
         places = self.offsets + torch.arange(length, device=x.device)
         padded = functional.pad(x, (self.padding, self.padding))
@@ -194,7 +205,5 @@ class _FrozenFeatures(nn.Module):
         is_end = (places[:, 0] < 0) | (places[:, -1] >= length)
         ends = (is_end * -1e30).to(x.dtype)[:, None, None].expand(-1, 1, count, -1)
         outputs = self.kernels @ torch.cat([taps, ends], 1).flatten(2)
-        counts: Tensor = CountAbove.apply(
-            outputs.unflatten(2, (count, length)), self.thresholds, self.repeats
-        )
+        counts = count_above(outputs.unflatten(2, (count, length)), self.thresholds, self.repeats)
         return counts.T * self.shares

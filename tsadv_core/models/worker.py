@@ -26,7 +26,7 @@ from ..inference import predict
 from ..progress import Progress, part
 from ..randomness import generator
 from .card import Card
-from .classifier import Classifier, assemble
+from .classifier import Classifier, Plain
 from .files import pack, unpack
 from .fitting import Training
 from .network import NETWORKS
@@ -46,8 +46,8 @@ def splits(data: Dataset) -> dict[str, Tensor]:
 def fit(card: Card, data: dict[str, Tensor], device: torch.device, progress: Progress) -> bytes:
     """Train and test in this process, whose global generator it seeds. Returns the model file."""
     torch.manual_seed(generator(card.seed, "weights").initial_seed())
-    model = assemble(card).to(device)
-    front, network = model
+    model = Plain(card).to(device)
+    front, network = model.front, model.network
     x, y = data["x_train"].to(device), data["y_train"].to(device)
     defence = card.defence or Defence()
     defence.prepare(front, x, y)
