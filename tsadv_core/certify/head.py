@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..errors import InputError
 from ..models import Training
-from ..models.fitting import AdamW as AdamW
+from ..models.fitting import AdamW
 from ..progress import Progress, part
 from .peaks import FlowPeaks, slopes, steepest
 

@@ -84,7 +84,7 @@ def fit_in_child(card: Card, data: Dataset, device: torch.device, progress: Prog
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=_environment(),
         ) as child,
         ThreadPoolExecutor(1) as pool,
     ):
@@ -95,6 +95,12 @@ def fit_in_child(card: Card, data: Dataset, device: torch.device, progress: Prog
             return answer.result()
         finally:
             child.kill()
+
+
+def _environment() -> dict[str, str]:
+    # Threads that spin while they wait are many times slower once the app wants a core too.
+    defaults = {"OMP_WAIT_POLICY": "PASSIVE"}
+    return defaults | os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
 
 
 def _converse(
