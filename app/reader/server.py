@@ -5,6 +5,7 @@ import secrets
 import socket
 import threading
 from typing import Self
+from urllib.parse import urlsplit
 
 import uvicorn
 
@@ -15,6 +16,10 @@ from .site import Farewell, reader_site, thanks
 
 LOOPBACK = "127.0.0.1"
 PORT = 8600
+UNENCRYPTED = (
+    "Traces now cross the network without encryption. Use a network that you trust, "
+    "or put an HTTPS proxy in front."
+)
 
 
 class ReaderServer:
@@ -70,6 +75,17 @@ class ReaderServer:
 
     def __exit__(self, *error: object) -> None:
         self.stop()
+
+
+def last_address(study: Study) -> str:
+    """How a study's links begin: where it was last served, or else where it will be by default."""
+    return study.address or f"http://{LOOPBACK}:{PORT}"
+
+
+def last_place(study: Study) -> tuple[str, int]:
+    """The host and port of `last_address`."""
+    parts = urlsplit(last_address(study))
+    return parts.hostname or LOOPBACK, parts.port or PORT
 
 
 def link(address: str, token: str | None) -> str:

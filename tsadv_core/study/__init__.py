@@ -1,6 +1,7 @@
 """Blinded reader studies: can a person see what fools the model?"""
 
 from .analysis import ConditionResult, analyse
+from .budgets import with_fitted_budget
 from .design import Design, Draft
 from .intervals import Estimate
 from .planner import Plan, plan
@@ -31,4 +32,5 @@ __all__ = [
     "plan",
     "prepare",
     "study_names",
+    "with_fitted_budget",
 ]

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..settings import one_of
-from .intervals import FEWEST_RANDOM_READERS, Estimate, agreement
-from .protocol import RATINGS, Protocol, Task
+from .intervals import FEWEST_RANDOM_READERS, Array, Estimate, agreement
+from .protocol import ENOUGH_CATCHES, RATINGS, Protocol
 from .screening import Screening, screen
 from .tasks import EQUIVALENCE_LEVEL, TESTS, Answers, Test, Verdict, beyond_margin
 
@@ -38,29 +37,28 @@ class ConditionResult:
 
 
 def analyse(
-    answers: pd.DataFrame,
-    margin: float | None = None,
-    *,
-    task: Task = "two-alternative",
-    catch_pass: float = 0.8,
+    answers: pd.DataFrame, margin: float = 0.6, *, catch_pass: float = 0.8
 ) -> dict[Hashable, ConditionResult]:
     """Judge each condition `detectable`, `imperceptible`, `inconclusive` or `invalid`.
 
-    `answers` has a row per answer: `reader`, `series`, `condition`, `kind` ("test" or "catch";
-    "practice" and "staircase" rows are ignored) and `correct`. The single-trace task also needs
-    `altered` and `rating` (0 to 5). In the same-reading task, `correct` on a test row means that
-    the pair was read differently. `margin` defaults to 0.6, and to 0.9 for same-reading.
+    `answers` has a row per two-alternative trial: `reader`, `series`, `condition`, `kind` ("test"
+    or "catch"; "practice" and "staircase" rows are ignored) and `correct`. A reader counts with
+    `catch_pass` of their catch trials right. A condition with five catch trials of its own for
+    each reader is judged on those; otherwise all of a reader's catch trials are used.
     """
-    protocol = Protocol(task=one_of("task", task, TESTS), margin=margin, catch_pass=catch_pass)
-    table = checked_answers(answers, rated=task == "single-trace")
-    screening = screen(table[table["kind"] != "practice"], protocol.catch_pass)
-    tests = table[table["kind"] == "test"]
-    if tests.empty:
+    protocol = Protocol(margin=margin, catch_pass=catch_pass)
+    table = checked_answers(answers, rated=False)
+    table = table[table["kind"].isin(["test", "catch"])]
+    overall, results = screen(table, protocol.catch_pass), {}
+    for condition, rows in table.groupby("condition", sort=False, observed=True):
+        is_catch = rows["kind"] == "catch"
+        if not is_catch.all():
+            has_own = is_catch.groupby(rows["reader"]).sum().min() >= ENOUGH_CATCHES
+            screening = screen(rows, protocol.catch_pass) if has_own else overall
+            results[condition] = condition_result(rows[~is_catch], protocol, screening)
+    if not results:
         raise InputError("The answers hold no row of kind 'test'.")
-    return {
-        condition: condition_result(rows, protocol, screening)
-        for condition, rows in tests.groupby("condition", sort=False, observed=True)
-    }
+    return results
 
 
 def checked_answers(answers: pd.DataFrame, rated: bool) -> pd.DataFrame:
@@ -90,12 +88,15 @@ def checked_answers(answers: pd.DataFrame, rated: bool) -> pd.DataFrame:
     return table.astype(types | ({"altered": bool, "rating": int} if rated else {}))
 
 
-def as_arrays(rows: pd.DataFrame) -> Answers:
-    """Rows of a checked table, with readers and series numbered in order of appearance."""
+def labels_of(rows: pd.DataFrame) -> tuple[Array, Array]:
+    """Each row's reader and series, numbered in order of appearance."""
+    return rows["reader"].factorize()[0], rows["series"].factorize()[0]
+
+
+def _as_arrays(rows: pd.DataFrame) -> Answers:
     rated = "rating" in rows
     return Answers(
-        rows["reader"].factorize()[0],
-        rows["series"].factorize()[0],
+        *labels_of(rows),
         rows["correct"].to_numpy(bool),
         rows["altered"].to_numpy(bool) if rated else np.ones(len(rows), bool),
         rows["rating"].to_numpy(int) if rated else np.zeros(len(rows), int),
@@ -117,7 +118,7 @@ def condition_result(
     if kept.empty:
         return ConditionResult("inconclusive", "Too few answers.", excluded=screening.excluded)
 
-    test, answers = TESTS[protocol.task], as_arrays(kept)
+    test, answers = TESTS[protocol.task], _as_arrays(kept)
     score = test.score(answers)
     readers = {
         name: _figures(test, own)

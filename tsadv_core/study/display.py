@@ -10,10 +10,18 @@ from .protocol import Protocol
 _PAPER_SECONDS, _PAPER_MILLIVOLTS = 30, 20
 
 
-def shared_scale(groups: list[Tensor], calibration: Calibration | None) -> Tensor:
-    """Low and high `(channels, 2)` around every series, so that no panel has a range of its own."""
-    low = torch.stack([group.amin((0, 2)) for group in groups]).amin(0).double()
-    high = torch.stack([group.amax((0, 2)) for group in groups]).amax(0).double()
+def shared_scale(originals: Tensor, altered: Tensor, calibration: Calibration | None) -> Tensor:
+    """Low and high `(channels, 2)` of all panels, so that none has a range of its own.
+
+    Alterations may widen it by a quarter each way and are cut off beyond. Otherwise the largest
+    would flatten every trace, and make the small ones harder to see than they are.
+    """
+    low, high = originals.amin((0, 2)).double(), originals.amax((0, 2)).double()
+    reach = (high - low) / 4
+    low, high = (
+        altered.amin((0, 2)).double().clamp(low - reach, low),
+        altered.amax((0, 2)).double().clamp(high, high + reach),
+    )
     room = torch.where(high > low, 0.03 * (high - low), 1.0)
     low, high = low - room, high + room
     if calibration and calibration.unit == "mV":  # whole large squares, and room for the pulse

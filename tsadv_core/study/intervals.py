@@ -100,6 +100,18 @@ def two_way_mean(values: Array, reader: Array, series: Array) -> Mean:
     return Mean(mean, float(between + shared), float(freedom), count)
 
 
+def share_difference(values: Array, first: Array, reader: Array, series: Array) -> Estimate:
+    """The share of true values in the rows marked `first`, less that in the other rows."""
+    contributions, least_variance = np.zeros(len(values)), 0.0
+    for rows, sign in ((first, 1), (~first, -1)):
+        share, count = values[rows].mean(), rows.sum()
+        contributions += sign * (share + rows * (values - share) / rows.mean())
+        adjusted = (share * count + 1) / (count + 2)  # Agresti and Caffo: never 0 or 1
+        least_variance += adjusted * (1 - adjusted) / (count + 2)
+    found = two_way_mean(contributions, reader, series).as_number(least_variance)
+    return found.mapped(lambda difference: min(max(difference, -1), 1))
+
+
 def agreement(choice: Array, item: Array) -> Mean | None:
     """How often two readers make the same yes-or-no choice on an item; None without overlap."""
     item = codes(item)

@@ -1,9 +1,10 @@
 """Power and duration of a study, from simulated readers who are put through the real test."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from ..errors import InputError
 from ..progress import Progress, silent
@@ -16,6 +17,7 @@ from .tasks import TESTS, Answers, Verdict
 SECONDS_PER_TRIAL = 6
 """An assumption. A study's report gives the time that its readers really took."""
 
+_RATING_EDGES = special.ndtri(np.linspace(0, 1, RATINGS + 1))
 _SIMULATED_ANSWERS = 2_000_000
 """Caps the work per scenario: very large studies are simulated fewer times."""
 
@@ -97,22 +99,34 @@ def _effects(reader: Array, series: Array, scenario: Scenario, rng: np.random.Ge
     return np.asarray(of_reader[reader] + rng.normal(0, scenario.beat_sd, series.max() + 1)[series])
 
 
+@lru_cache
+def _shift_for_area(area: float, spread: float) -> float:
+    """How far altered traces must lie from originals, N(0, 1), for their ratings to have this AUC."""
+    beaten = (np.arange(RATINGS) + 0.5) / RATINGS  # share of originals below a rating, ties halved
+
+    def excess(shift: float) -> float:
+        return float(np.diff(special.ndtr((_RATING_EDGES - shift) / spread)) @ beaten) - area
+
+    # Ties in the top rating cap the area.
+    return optimize.brentq(excess, -20, 20) if area < beaten[-1] else 20.0
+
+
 def simulated_verdict(
     protocol: Protocol, conditions: int, scenario: Scenario, rng: np.random.Generator
 ) -> Verdict:
     """The verdict on one condition of one simulated study."""
     reader, series = _layout(protocol, conditions)
-    # Scaled so that the mean over readers and beats, not the median, is the scenario's score.
-    spread = np.sqrt(1 + scenario.reader_sd**2 + scenario.beat_sd**2)
-    skill = special.ndtri(scenario.score) * spread + _effects(reader, series, scenario, rng)
-    noise = rng.normal(size=len(reader))
+    effects, noise = _effects(reader, series, scenario, rng), rng.normal(size=len(reader))
+    variance = scenario.reader_sd**2 + scenario.beat_sd**2
     if protocol.task == "single-trace":
         versions = np.tile(np.arange(protocol.trials) % 2 == 0, (protocol.readers, 1))
         altered = rng.permuted(versions, axis=1).ravel()
-        impression = np.sqrt(2) * skill * altered + noise
-        rating = np.digitize(impression, special.ndtri(np.arange(1, RATINGS) / RATINGS))
+        shift = _shift_for_area(scenario.score, np.sqrt(1 + 2 * variance)) + np.sqrt(2) * effects
+        rating = np.digitize(shift * altered + noise, _RATING_EDGES[1:-1])
         correct = (rating >= RATINGS / 2) == altered
     else:
+        # Scaled so that the mean over readers and beats, not the median, is the scenario's score.
+        skill = special.ndtri(scenario.score) * np.sqrt(1 + variance) + effects
         altered, rating = np.ones(len(reader), bool), np.zeros(len(reader), int)
         correct = (skill > noise) != (protocol.task == "same-reading")
     test, answers = TESTS[protocol.task], Answers(reader, series, correct, altered, rating)

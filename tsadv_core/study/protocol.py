@@ -8,6 +8,8 @@ from ..settings import Settings, setting
 Task = Literal["two-alternative", "single-trace", "same-reading", "threshold"]
 
 MOST_READERS = 500
+ENOUGH_CATCHES = 5
+"""The fewest catch trials of which an attentive reader may miss one."""
 RATINGS = 6
 """Answers of the single-trace task, from surely original to surely altered."""
 
@@ -22,7 +24,7 @@ class Protocol(Settings):
         "or find the budget at which readers notice",
     )
     readers: int = setting(5, "Readers who get a link", low=0, high=MOST_READERS)
-    trials: int = setting(50, "Trials per reader and condition", low=2, high=1000)
+    trials: int = setting(100, "Trials per reader and condition", low=2, high=1000)
     margin: float | None = setting(
         None,
         "Share correct (single-trace: AUC) below which a change counts as imperceptible, by "
@@ -35,6 +37,7 @@ class Protocol(Settings):
     catch_pass: float = setting(
         0.8, "Share of catch trials that a reader must get right to count", low=0.6, high=1
     )
+    paper: bool = setting(True, "Show signals in mV at a known rate on ECG paper, at true size")
 
     @property
     def bound(self) -> float:
@@ -51,9 +54,9 @@ class Protocol(Settings):
         return attacks * (2 if self.controls else 1)
 
     def catches(self, conditions: int) -> int:
-        """Catch trials per reader: about a tenth, or five (which forgives a slip) if they fit."""
+        """Catch trials per reader: about a tenth, and more in a short study."""
         tests = self.trials * conditions
-        return max(round(tests / 10), min(5, max(2, tests // 4)))
+        return max(round(tests / 10), min(ENOUGH_CATCHES, max(2, tests // 4)))
 
     def length(self, conditions: int) -> int:
         """All trials of one reader."""

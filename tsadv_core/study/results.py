@@ -13,9 +13,9 @@ from ..data import to_csv
 from ..errors import InputError
 from ..metrics import METRICS
 from ..storage import write_atomically
-from .analysis import ConditionResult, checked_answers, condition_result
+from .analysis import ConditionResult, checked_answers, condition_result, labels_of
 from .design import DISTANCES, Design
-from .intervals import Estimate, auc_contributions, two_way_mean
+from .intervals import Estimate, auc_contributions, share_difference, two_way_mean
 from .screening import Screening, screen
 from .thresholds import Threshold, threshold_result
 
@@ -101,6 +101,24 @@ class Results:
         counts = ~trials["reader"].isin(self.screening.excluded) & (not self.screening.failure)
         return trials[counts & trials["condition"].notna() & (trials["altered"] == 1)]
 
+    @cached_property
+    def against_noise(self) -> dict[str, Estimate]:
+        """Per attack: how much more often it was caught than its noise control."""
+        differences = {}
+        for index, control in enumerate(self.design.conditions):
+            rows = self._altered[self._altered["condition"].isin([index - 1, index])]
+            if control.is_control and self.conditions and rows["condition"].nunique() == 2:
+                is_attack = (rows["condition"] != index).to_numpy(bool)
+                differences[self.design.conditions[index - 1].name] = share_difference(
+                    rows["correct"].to_numpy(bool), is_attack, *labels_of(rows)
+                )
+        return differences
+
+    def caught_by_budget(self, condition: int) -> pd.DataFrame:
+        """Per budget shown: the share of alterations caught (`mean`) and their number (`size`)."""
+        rows = self._altered[self._altered["condition"] == condition]
+        return rows.groupby("budget")["correct"].agg(["mean", "size"])
+
     def most_caught(self, count: int = 10) -> pd.DataFrame:
         """Attacked beats by how many more readers caught than missed them."""
         attacks = [i for i, item in enumerate(self.design.conditions) if not item.is_control]
@@ -119,14 +137,12 @@ class Results:
         caught = rows["correct"].to_numpy(bool)
         if min(caught.sum(), (~caught).sum()) < 2:
             return {}
-        labels = rows["reader"].factorize()[0], rows["series"].factorize()[0]
-        return {
+        areas = {}
+        for name in DISTANCES:
             # Rounded, so that float error does not rank alterations that used up one budget.
-            METRICS[name]: two_way_mean(
-                auc_contributions(_rounded(rows[name]), caught), *labels
-            ).as_share()
-            for name in DISTANCES
-        }
+            sizes = np.round(rows[name].to_numpy() / (rows[name].max() or 1), 4)
+            areas[METRICS[name]] = two_way_mean(auc_contributions(sizes, caught), *labels_of(rows))
+        return {name: area.as_share() for name, area in areas.items()}
 
     def files(self) -> dict[str, str]:
         """The exported files by name. They hold no signal and no link."""
@@ -155,7 +171,7 @@ class Results:
         except (KeyError, TypeError) as error:
             raise InputError(f"{PROTOCOL_FILE} is not a study's protocol: no {error}.") from None
         try:
-            table = pd.read_csv(folder / TRIALS_FILE, float_precision="round_trip")
+            table = pd.read_csv(folder / TRIALS_FILE)
             trials = table[list(COLUMNS)].astype(COLUMNS)
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{TRIALS_FILE} cannot be read as exported: {error}") from None
@@ -166,10 +182,6 @@ class Results:
                 f"but the protocol records {answers} answers."
             )
         return cls(record, trials.sort_values(["reader", "position"], ignore_index=True))
-
-
-def _rounded(sizes: "pd.Series[float]") -> Any:
-    return np.round(sizes.to_numpy() / (sizes.max() or 1), 4)
 
 
 def _read_record(folder: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ class Screening:
 
 
 def screen(answers: pd.DataFrame, catch_pass: float) -> Screening:
-    """Judge each reader on all their catch trials, whatever condition those are filed under."""
+    """Judge each reader on their catch trials among `answers`, and the study on its readers."""
     catches = answers[answers["kind"] == "catch"]
     if catches.empty:
         return Screening({}, checked=False)
@@ -28,8 +28,8 @@ def screen(answers: pd.DataFrame, catch_pass: float) -> Screening:
     }
     if "rating" in answers:
         # Single-trace catch trials are all altered, so one key held down would pass them.
-        variety = answers.groupby("reader")["rating"].nunique()
-        for reader in tally.index[variety[tally.index] == 1]:
+        ratings = answers.groupby("reader")["rating"].agg(["nunique", "size"]).loc[tally.index]
+        for reader in tally.index[(ratings["nunique"] == 1) & (ratings["size"] >= 10)]:
             failed[reader] = "the same answer to every trial"
     unchecked = sorted(set(answers["reader"]) - set(tally.index))
     excluded = failed | dict.fromkeys(unchecked, "no catch trial answered")

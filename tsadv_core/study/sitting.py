@@ -62,7 +62,7 @@ class Sitting:
             return View("closed" if trial else "finished", position, np.empty(0))
         low, high = np.array(self.study.design.scale).T[..., None]
         heights = (self._traces(self.study.stimuli, trial, rung) - low) / (high - low)
-        return View("trial", position, np.rint(heights * (LEVELS - 1)).astype(int))
+        return View("trial", position, np.rint(heights.clip(0, 1) * (LEVELS - 1)).astype(int))
 
     def answer(self, answer: Answer) -> bool:
         """Commit an answer. A repeated, stale or late one changes nothing and gives False."""

@@ -82,7 +82,7 @@ def prepare(
     shown = usable[: protocol.trials * count]
     original, altered = data.x_test[found.rows[shown]].cpu(), altered[:, :, shown]
     spare = _spare(data, original, protocol.practice + protocol.catches(count), seed)
-    scale = shared_scale([original, altered.flatten(0, 2), spare], data.calibration)
+    scale = shared_scale(torch.cat([original, spare]), altered.flatten(0, 2), data.calibration)
     stimuli = Stimuli(
         original.numpy(),
         found.rows[shown].numpy(),
@@ -108,7 +108,7 @@ def prepare(
         not_flipped=len(found.rows) - len(usable),
         unit=data.value_unit,
         rate_hz=float(data.calibration.rate_hz) if data.calibration else None,
-        on_paper=fits_paper(data.calibration, data.length, scale),
+        on_paper=protocol.paper and fits_paper(data.calibration, data.length, scale),
         length=data.length,
         scale=scale.tolist(),
     )

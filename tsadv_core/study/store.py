@@ -65,6 +65,11 @@ class Study:
         with transaction(self.path) as db:
             return [Reader(*row) for row in db.execute(query)]
 
+    def unfinished(self) -> list[str]:
+        """The readers with a working link and trials left."""
+        total = self.design.trials_per_reader
+        return [one.name for one in self.readers() if one.token and one.answered < total]
+
     def add_readers(self, count: int = 1) -> list[Reader]:
         """New pseudonyms, each with its own order of trials."""
         with transaction(self.path, write=True) as db:
@@ -126,7 +131,9 @@ class Study:
                         "possible, but it is logged and shown in the report."
                     )
                 note(db, "early look", f"after {len(answers)} answers")
-            log = [list(row) for row in db.execute("SELECT * FROM log ORDER BY rowid")]
+            # Addresses are details of the clinic's network, which an export should not spread.
+            events = db.execute("SELECT * FROM log WHERE event != 'served' ORDER BY rowid")
+            log = [list(row) for row in events]
             readers = [name for (name,) in db.execute("SELECT name FROM readers ORDER BY rowid")]
         record = self.record | {"readers": readers, "answers": len(answers), "log": log}
         return Results(record, self._described(answers))

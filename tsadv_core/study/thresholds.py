@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from .analysis import scope_note
+from .analysis import labels_of, scope_note
 from .design import Condition
 from .intervals import Estimate
 from .screening import Screening
@@ -35,9 +35,8 @@ def threshold_result(rows: pd.DataFrame, condition: Condition, screening: Screen
     budgets, name = condition.budgets, condition.budget_name
 
     def estimate(own: pd.DataFrame) -> Estimate:
-        answers = (own[column].to_numpy(int) for column in ("rung", "correct"))
-        labels = (own[column].factorize()[0] for column in ("reader", "series"))
-        return threshold_rung(*answers, *labels).mapped(lambda rung: budget_at(rung, budgets[0]))
+        found = threshold_rung(own["rung"].to_numpy(), own["correct"].to_numpy(), *labels_of(own))
+        return found.mapped(lambda rung: budget_at(rung, budgets[0]))
 
     noticed, flips = estimate(rows), _half_flipped(condition)
     readers = {str(reader): estimate(own) for reader, own in rows.groupby("reader")}
