@@ -110,9 +110,10 @@ class AdversarialTraining(Defence):
         """The attack."""
         kind = ATTACKS[one_of("The attack", self.attack, ATTACKS)]
         try:
-            return kind.parse(dict(json.loads(self.settings)))
-        except (json.JSONDecodeError, TypeError):
+            values = dict(json.loads(self.settings))
+        except (ValueError, TypeError):
             raise InputError(f"settings must be a JSON object, not {self.settings!r}.") from None
+        return kind.parse(values)
 
     def front(self, shape: Shape) -> nn.Module:
         return _Referenced([str(index) for index in range(shape.classes)])

@@ -54,8 +54,7 @@ class Certifiable(Network):
 
         def work(rows: slice) -> tuple[Tensor, Tensor]:
             progress(rows.start / len(x), f"Certifying series {rows.start + 1} of {len(x)}")
-            with torch.inference_mode(False), torch.enable_grad():
-                return self._radii(x[rows], weight.clone(), sensitivity, limits)
+            return self._radii(x[rows], weight, sensitivity, limits)
 
         classes, radii = zip(*in_batches(work, len(x), self._batch(x)), strict=True)
         return torch.cat(classes).cpu(), torch.cat(radii).cpu()
@@ -64,13 +63,13 @@ class Certifiable(Network):
         self, x: Tensor, weight: Tensor, sensitivity: Tensor, limits: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Each rival's gap, over the fastest rate at which a change of flow can close it."""
-        carried = self._flow(x).requires_grad_()
-        features = self.peaks(carried)
-        scores = self._scores(features.detach())
+        carried = self._flow(x)
+        responses = self.peaks.responses(carried)
+        scores = self._scores(self.peaks(carried, responses))
         top, winner = scores.max(1, keepdim=True)
         # A score's rounding error grows with the sum of its terms, each at most weight × ‖flow‖₁.
         slack = _SLACK * weight.abs().sum((1, 2)).max()
-        error = slack * carried.detach().abs().sum((1, 2)) + _SLACK * float(self.bias.abs().max())
+        error = slack * carried.abs().sum((1, 2)) + _SLACK * float(self.bias.abs().max())
         gaps = (top - scores - error[:, None]).scatter(1, winner, torch.inf)
         rates = limits[winner[:, 0]] + slack
 
@@ -80,7 +79,7 @@ class Certifiable(Network):
         lead = weight[winner[:, 0]] - weight[rival[:, 0]]
         against = lead.clamp(max=0)
         against[..., : self.peaks.cells] = 0
-        (tangent,) = torch.autograd.grad(features, carried, lead - against)
+        tangent = self.peaks.tangent(responses, lead - against)
         tight = (tangent.abs() + slopes(against, sensitivity)).amax((1, 2)) + slack
         radius = (gaps / rates.scatter(1, rival, tight[:, None])).amin(1)
 

@@ -50,26 +50,50 @@ class FlowPeaks(nn.Module):
         padded = functional.pad(carried, (0, self.cells * self.cell - x.shape[-1]))
         return padded.unflatten(-1, (self.cells, self.cell)).sum(-1)
 
-    def forward(self, carried: Tensor) -> Tensor:
-        """The features `(N, C, width)` of a flow."""
-        size = 2 * self.cells
-        spectra = torch.fft.rfft(carried, size)[..., None, :] * torch.fft.rfft(
-            self.filters.to(carried), size
+    def responses(self, carried: Tensor) -> Tensor:
+        """Each filter's response `(N, C, filters, cells)` to a flow."""
+        return self._signal(
+            self._spectrum(carried)[..., None, :] * self._spectrum(self.filters.to(carried))
         )
-        responses = torch.fft.irfft(spectra, size)[..., self.cells - 1 : size - 1]
-        peaks = torch.cat([_peaks(responses), _peaks(-responses)], -1)
+
+    def forward(self, carried: Tensor, responses: Tensor | None = None) -> Tensor:
+        """The features `(N, C, width)` of a flow."""
+        blocks = _blocks(self.responses(carried) if responses is None else responses)
+        peaks = torch.cat([_windows(blocks.amax(-1)), _windows(-blocks.amin(-1))], -1)
         return torch.cat([carried, peaks.flatten(-2)], -1)
+
+    def tangent(self, responses: Tensor, weights: Tensor) -> Tensor:
+        """The gradient, in the flow, of a sum of features with these `weights` `(N, C, width)`."""
+        sides = weights[..., self.cells :].unflatten(-1, (-1, 2, _BLOCKS)).unbind(-2)
+        blocks, index = _blocks(responses), torch.arange(_BLOCKS, device=responses.device)
+        impulses = responses.new_zeros(*responses.shape[:-1], 2 * self.cells)
+        for sign, extreme, side in zip((1, -1), (torch.max, torch.min), sides, strict=True):
+            tops, offsets = extreme(blocks, -1)
+            is_later = sign * tops.diff() > 0
+            chosen = torch.cat([extreme(tops, -1, True)[1], index[:-1] + is_later], -1)
+            places = chosen * blocks.shape[-1] + offsets.gather(-1, chosen)
+            impulses.scatter_add_(-1, places, sign * side)
+        mirrored = self._spectrum(self.filters.flip(-1).to(responses))
+        through_filters = self._signal((self._spectrum(impulses) * mirrored).sum(-2))
+        return weights[..., : self.cells] + through_filters
 
     def sensitivity(self) -> Tensor:
         """`(peaks, cells)`: the most that each peak moves per unit of flow in each cell."""
         taps = self.filters.abs().unfold(1, self.cells, 1).flip(1)  # filter, cell, position
-        return _peaks(taps).repeat(1, 1, 2).transpose(1, 2).flatten(0, 1)
+        return _windows(_blocks(taps).amax(-1)).repeat(1, 1, 2).transpose(1, 2).flatten(0, 1)
 
     @property
     def is_whole(self) -> Tensor:
         """Which features `(width,)` ignore where in the series a shape lies."""
         index = torch.arange(self.width, device=self.level.device) - self.cells
         return (index >= 0) & (index % _BLOCKS == 0)
+
+    def _spectrum(self, values: Tensor) -> Tensor:
+        return torch.as_tensor(torch.fft.rfft(values, 2 * self.cells))
+
+    def _signal(self, product: Tensor) -> Tensor:
+        """The part of a convolution with a filter that lines up with the flow."""
+        return torch.as_tensor(torch.fft.irfft(product))[..., self.cells - 1 : -1]
 
 
 def slopes(weights: Tensor, sensitivity: Tensor) -> Tensor:
@@ -84,7 +108,10 @@ def steepest(weights: Tensor, sensitivity: Tensor) -> Tensor:
     return torch.stack([slopes(row - weights, sensitivity).amax((1, 2)) for row in weights])
 
 
-def _peaks(values: Tensor) -> Tensor:
-    blocks = values.unflatten(-1, (_BLOCKS, -1)).amax(-1)
-    quarters = torch.maximum(blocks[..., :-1], blocks[..., 1:])
-    return torch.cat([blocks.amax(-1, keepdim=True), quarters], -1)
+def _blocks(values: Tensor) -> Tensor:
+    return values.unflatten(-1, (_BLOCKS, -1))
+
+
+def _windows(tops: Tensor) -> Tensor:
+    """From the blocks' maxima, that of the whole and those of the quarters."""
+    return torch.cat([tops.amax(-1, keepdim=True), tops[..., :-1].maximum(tops[..., 1:])], -1)
