@@ -11,7 +11,7 @@ from torch import Tensor
 from tsadv_core.metrics import flow
 from tsadv_core.spectrum import dct
 
-from ..text import number, rounded
+from ..text import number
 from .base import (
     ADVERSARIAL,
     CERTIFIED,
@@ -50,14 +50,15 @@ def curves(
 ) -> Figure:
     """The series before and after, with the stretch in `mask` shaded and named `region`."""
     low, high = float(original.min()), float(original.max())
-    margin = 0.08 * (high - low)
+    overshoot = [float(torch.maximum(a.series - high, low - a.series).max()) for a in altered]
+    margin = _stepped(max([0.06 * (high - low), *overshoot]))
     return figure(
         "Series",
         [line(original, "original", ORIGINAL, width=3), *(a.trace(a.series) for a in altered)],
         "sample",
         unit,
         shapes=_shaded(mask, region),
-        y=_including(low - margin, high + margin),
+        y=_between(low - margin, high + margin),
     )
 
 
@@ -73,7 +74,7 @@ def perturbation(
         "sample",
         f"change ({unit})",
         shapes=_shaded(mask, ""),
-        y=_including(-reach, reach),
+        y=_between(-reach, reach),
     )
 
 
@@ -89,7 +90,7 @@ def flows(original: Tensor, altered: Sequence[Altered]) -> Figure:
         ],
         "sample",
         "amplitude carried",
-        y=_including(-reach, reach),
+        y=_between(-reach, reach),
     )
 
 
@@ -154,7 +155,7 @@ def radius_against_sigma(
         norm,
         shapes=[*attack, *(rule("x", s, "", GREY) for s in chosen)],
         x={"type": "log", "dtick": "D2", "tickformat": "~g"},
-        y={"rangemode": "tozero"} | _including(0, 1.1 * (distance or 0)),
+        y=_between(0, 1.1 * max([distance or 0, *radii.values(), 1e-9])),
     )
 
 
@@ -166,11 +167,14 @@ def _shaded(mask: Tensor | None, name: str) -> list[dict[str, Any]]:
 
 
 def _reach(changes: Sequence[Tensor]) -> float:
-    """A bound that moves in steps, so that a growing change is seen to grow."""
-    largest = max((float(change.abs().max()) for change in changes), default=0.0)
-    return rounded(2.0 ** math.ceil(math.log2(largest)), 3) if largest > 0 else 1e-9
+    return _stepped(max((float(change.abs().max()) for change in changes), default=0.0))
 
 
-def _including(low: float, high: float) -> dict[str, Any]:
+def _stepped(size: float) -> float:
+    """An upper bound that moves in steps, so that axes rest and a growing change is seen to grow."""
+    return 2.0 ** math.ceil(math.log2(size)) if size > 0 else 1e-9
+
+
+def _between(low: float, high: float) -> dict[str, Any]:
     # A fixed range would undo the user's zoom each time that it changed.
-    return {"autorangeoptions": {"include": [low, high]}}
+    return {"autorangeoptions": {"minallowed": low, "maxallowed": high}}

@@ -2,6 +2,10 @@
 
 const POLL_MS = 200;
 const RETRY_MS = 5000;
+const FRAME_MS = 20;
+const SETTLE_MS = 120;
+
+const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 // Keeps one part per name under `parent`, so that focus, drags and zoom survive an update.
 function reconcile(parts, items, parentOf, create) {
@@ -74,8 +78,11 @@ class Panel {
     else this.later(view.pending && POLL_MS);
     this.showControls(view);
     this.showOutcome(view);
-    this.showTiles(view);
-    this.node.dataset.state = isBehind ? "behind" : view.pending ? "filling" : "settled";
+    this.node.dataset.state = "drawing";
+    this.drawPlots(this.showTiles(view), view).then(() => {
+      if (this.view !== view || this.node.dataset.state !== "drawing") return;
+      this.node.dataset.state = isBehind ? "behind" : view.pending ? "filling" : "settled";
+    });
   }
 
   showControls({ controls }) {
@@ -139,15 +146,29 @@ class Panel {
       part.plot = null;
       part.node.replaceChildren(Array.isArray(content) ? table(content) : element("p", "ts-message", null, content));
     }
-    for (const { plot, item } of parts.filter((part) => part.plot)) {
-      plot.draw(item.content);
-      plot.canvas.removeAllListeners?.("plotly_selected");
-      plot.canvas.on?.("plotly_selected", (event) => {
-        if (!item.selects || !event?.range) return;
-        const share = (x) => +Math.min(1, Math.max(0, (x + 0.5) / item.content.data[0].y.length)).toFixed(4);
-        this.change(Object.fromEntries(item.selects.map((name, end) => [name, share(event.range.x[end])])));
-      });
+    return parts.filter((part) => part.plot);
+  }
+
+  // Curves appear first. Plotly's slower work follows one plot at a time, until a newer view comes.
+  async drawPlots(parts, view) {
+    const sketched = parts.filter(({ plot, item }) => plot.sketch(item.content));
+    const others = parts.filter((part) => !sketched.includes(part));
+    for (const part of [...others, ...sketched]) {
+      if (part === sketched[0]) await pause(SETTLE_MS);
+      else if (part !== parts[0]) await pause(part === others[0] ? FRAME_MS : 0);
+      if (this.view !== view || !this.node.isConnected) return;
+      this.drawPlot(part);
     }
+  }
+
+  drawPlot({ plot, item }) {
+    plot.draw(item.content);
+    plot.canvas.removeAllListeners?.("plotly_selected");
+    plot.canvas.on?.("plotly_selected", (event) => {
+      if (!item.selects || !event?.range) return;
+      const share = (x) => +Math.min(1, Math.max(0, (x + 0.5) / item.content.data[0].y.length)).toFixed(4);
+      this.change(Object.fromEntries(item.selects.map((name, end) => [name, share(event.range.x[end])])));
+    });
   }
 
   remove() {

@@ -51,10 +51,17 @@ function themed(layout, ink, size, family) {
   return {
     paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)", hovermode: "closest",
     font: { color: ink, size, family }, showlegend: false,
-    margin: { l: 4.6 * size, r: 10, t: 6, b: 3.1 * size },
+    margin: { l: Math.round(4.6 * size), r: 10, t: 6, b: Math.round(3.1 * size) },
     modebar: { bgcolor: "rgba(0,0,0,0)", color: "#858B95", activecolor: ink },
     ...layout, title: undefined, xaxis: axis(layout.xaxis), yaxis: axis(layout.yaxis),
   };
+}
+
+// All of a figure but its curves' heights; null unless it is made of plain curves alone.
+function frameOf({ data, layout }) {
+  const isPlain = ({ mode, x, y, line, fill }) =>
+    mode === "lines" && !x && !fill && line.shape === "linear" && !y.includes(null);
+  return data.every(isPlain) ? JSON.stringify([layout, data.map((trace) => ({ ...trace, y: 0 }))]) : null;
 }
 
 class Plot {
@@ -65,6 +72,26 @@ class Plot {
     this.canvas.setAttribute("role", "img");
     this.watcher = new ResizeObserver(() => this.draw(this.figure));
     this.watcher.observe(this.canvas);
+  }
+
+  // Moves the curves that are on screen, in a hundredth of the time of `draw`, which must follow.
+  // Returns false if more than the curves' heights has changed.
+  sketch(figure) {
+    const paths = this.canvas.querySelectorAll(".scatterlayer .js-line");
+    if (!this.frame || frameOf(figure) !== this.frame || paths.length !== figure.data.length) return false;
+    const { xaxis, yaxis, width, height, margin } = this.canvas.layout;
+    const share = (value, [low, high]) => (value - low) / (high - low);
+    figure.data.forEach(({ y }, index) => {
+      const heights = yaxis.type === "log" ? y.map(Math.log10) : y;
+      const corners = heights.map((value, time) => [
+        (share(time, xaxis.range) * (width - margin.l - margin.r)).toFixed(1),
+        ((1 - share(value, yaxis.range)) * (height - margin.t - margin.b)).toFixed(1),
+      ]);
+      paths[index].setAttribute("d", `M${corners.join("L")}`);
+    });
+    if (JSON.stringify(figure) !== JSON.stringify(this.figure)) this.drawn = null;
+    this.figure = figure;
+    return true;
   }
 
   // Redraws only if the figure, the size or the theme changed; returns whether it did.
@@ -79,7 +106,7 @@ class Plot {
     const size = { width: this.canvas.clientWidth, height: this.canvas.clientHeight };
     const state = [text, color, size.width, size.height].join();
     if (state === this.drawn) return false;
-    this.drawn = state;
+    Object.assign(this, { drawn: state, frame: frameOf(figure) });
     Plotly.react(this.canvas, data, { ...themed(layout, color, parseFloat(fontSize), fontFamily), ...size }, {
       displaylogo: false, showTips: false, doubleClick: "reset",
       modeBarButtons: [[this.saveButton(), "zoom2d", "pan2d", "resetScale2d"]],
