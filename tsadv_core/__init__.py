@@ -20,6 +20,7 @@ from .attacks import (
     WassersteinPGD,
     attack,
 )
+from .audit import Audit, AuditSettings, audit, preflight, sweep
 from .certify import (
     AdversarialTraining,
     Certificate,
@@ -43,6 +44,7 @@ from .data import (
 from .errors import Cancelled, InputError
 from .inference import accuracy, logits, predict
 from .models import Recipe, import_model, is_stored, load_model, save_model, train
+from .papers import rebuild
 
 __all__ = [
     "ATTACKS",
@@ -54,6 +56,8 @@ __all__ = [
     "SGM",
     "AdversarialTraining",
     "AttackResult",
+    "Audit",
+    "AuditSettings",
     "Calibration",
     "Cancelled",
     "CarliniWagner",
@@ -72,6 +76,7 @@ __all__ = [
     "WassersteinSmoothing",
     "accuracy",
     "attack",
+    "audit",
     "catalogue",
     "certify",
     "from_arrays",
@@ -82,8 +87,11 @@ __all__ = [
     "load_series",
     "logits",
     "predict",
+    "preflight",
+    "rebuild",
     "save_model",
     "smooth",
+    "sweep",
     "to_ucr_text",
     "train",
     "train_certifiable",

@@ -1,0 +1,98 @@
+"""What makes a kept result traceable: its format, the versions, and hashes of data and model."""
+
+import json
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..attacks import ATTACKS, Attack
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..models import Classifier
+from ..randomness import fingerprint
+
+FORMAT_VERSION = 1
+
+
+def stamp(kind: str, seed: int, device: torch.device) -> dict[str, Any]:
+    """The head of a result of this `kind`."""
+    try:
+        own = version("tsadv")
+    except PackageNotFoundError:  # run from a checkout
+        own = "not installed"
+    return {
+        "format": f"tsadv {kind}",
+        "format_version": FORMAT_VERSION,
+        "made": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": seed,
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        "versions": {
+            "tsadv": own,
+            "python": platform.python_version(),
+            "torch": str(torch.__version__),
+            "numpy": np.__version__,
+        },
+    }
+
+
+def as_json(record: dict[str, Any]) -> str:
+    return json.dumps(record, indent=1, allow_nan=False) + "\n"
+
+
+def read_record(path: Path, kind: str) -> dict[str, Any] | None:
+    """A stored result, or `None` if there is none or it is damaged. A newer format is refused."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    if not isinstance(record, dict) or record.get("format") != f"tsadv {kind}":
+        return None
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} was written in format {record['format_version']} by a newer tsadv; this one "
+            f"reads up to format {FORMAT_VERSION}. Upgrade tsadv to open it."
+        )
+    return record
+
+
+def data_facts(data: Dataset) -> dict[str, Any]:
+    return {
+        "name": data.name,
+        "sha256": data.fingerprint,
+        "train": len(data.y_train),
+        "test": len(data.y_test),
+        "channels": data.channels,
+        "length": data.length,
+        "classes": list(data.class_names),
+        "notes": list(data.notes),
+    }
+
+
+def model_title(model: nn.Module) -> str:
+    return model.card.title if isinstance(model, Classifier) else type(model).__name__
+
+
+def model_hash(model: nn.Module) -> str:
+    """SHA-256 of the weights."""
+    weights = model.weights if isinstance(model, Classifier) else model.state_dict()
+    tensors = {name: w for name, w in sorted(weights.items()) if isinstance(w, torch.Tensor)}
+    # As bytes, since numpy has no bfloat16.
+    return fingerprint(*(w.contiguous().flatten().view(torch.uint8) for w in tensors.values()))
+
+
+def model_facts(model: nn.Module, name: str = "") -> dict[str, Any]:
+    card = model.card.to_dict() if isinstance(model, Classifier) else None
+    return {"name": name or model_title(model), "sha256": model_hash(model), "card": card}
+
+
+def attack_facts(method: Attack) -> dict[str, Any]:
+    """The attack's key in `ATTACKS` and all its settings: enough to run it again."""
+    keys = {kind: key for key, kind in ATTACKS.items()}
+    settings = {name: getattr(method, name) for name in method.describe()}
+    return {"attack": keys.get(type(method), type(method).__name__), "settings": settings}

@@ -1,0 +1,38 @@
+"""What describes a paper: its experiments, and how its claims are judged."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..attacks import Attack
+from ..audit.rates import Row
+from ..data.dataset import Dataset
+
+Outcome = Literal["held", "did not hold", "unclear"]
+Pairs = Sequence[Row]
+"""One record per data set and model. Its `runs` are measurements by label."""
+Experiment = Attack | Callable[[Mapping[str, Row]], Attack]
+"""An attack, or a function that makes one from the runs before it."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`theirs` quotes the paper; `ours` is computed."""
+
+    text: str
+    theirs: str
+    ours: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    source: str
+    subset: Mapping[str, int]
+    """The data sets, each with how many correctly classified series the short run attacks."""
+    models: tuple[str, ...]
+    experiments: Callable[[Dataset, str], dict[str, Experiment]]
+    claims: Callable[[Pairs], list[Claim]]
+    maps: tuple[str, ...] = ()
+    """The data sets to draw with t-SNE."""

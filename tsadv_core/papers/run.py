@@ -1,0 +1,171 @@
+"""Running a paper's experiments. Each is stored as it finishes, so a stopped run resumes."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..attacks import Attack
+from ..audit import records
+from ..audit.measure import measure
+from ..audit.rates import Row
+from ..audit.sample import decisions, shuffled
+from ..data import Dataset, load_dataset
+from ..devices import Device, resolve_device
+from ..errors import InputError
+from ..inference import device_of
+from ..models import Classifier, train
+from ..progress import Progress, part, silent
+from ..settings import one_of
+from ..storage import data_folder, write_atomically
+from . import sfattack, wasserstein
+from .embedding import tsne_points
+from .paper import Claim, Paper
+
+PAPERS = {"sfattack": sfattack.PAPER, "wasserstein": wasserstein.PAPER}
+
+_PAIR, _MAP = "paper results", "paper map"
+_MAP_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    """What one run has stored so far. `skipped` says why a data set could not be loaded."""
+
+    paper: Paper
+    folder: Path
+    pairs: list[Row]
+    maps: list[Row]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def claims(self) -> list[Claim]:
+        return self.paper.claims(self.pairs)
+
+    @property
+    def missing(self) -> list[tuple[str, str]]:
+        """The data sets and models whose experiments have not all finished."""
+        done = {(pair["dataset"], pair["architecture"]) for pair in self.pairs if pair["complete"]}
+        every = [(name, model) for name in self.paper.subset for model in self.paper.models]
+        return [pair for pair in every if pair not in done]
+
+
+def run_name(full: bool = False, limit: int | None = None, seed: int = 0) -> str:
+    scope = f"{limit}-series" if limit else "all" if full else "subset"
+    return f"{scope}-seed-{seed}" if seed else scope
+
+
+def stored_runs(name: str) -> dict[str, Rebuilt]:
+    """The paper's runs on this machine by their names, the latest first."""
+    paper = PAPERS[one_of("The paper", name, PAPERS)]
+    folders = sorted(data_folder("papers").glob(f"{name}/*/"), key=lambda f: -f.stat().st_mtime)
+    runs = {folder.name: _read(paper, folder, {}) for folder in folders}
+    return {key: run for key, run in runs.items() if run.pairs}
+
+
+def rebuild(
+    name: str,
+    *,
+    full: bool = False,
+    limit: int | None = None,
+    datasets: Collection[str] = (),
+    models: Collection[str] = (),
+    seed: int = 0,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> Rebuilt:
+    """Run the experiments of the paper "sfattack" or "wasserstein" that are not stored yet.
+
+    They attack the paper's `subset` of the correctly classified test series, or `limit` of them,
+    or with `full` all. `datasets` and `models` narrow the run to those named.
+    """
+    paper, place = PAPERS[one_of("The paper", name, PAPERS)], resolve_device(device)
+    if limit is not None and (full or limit < 1):
+        raise InputError("The limit must be 1 or more, and cannot go with all series.")
+    sets = [one_of("A data set", item, paper.subset) for item in datasets] or list(paper.subset)
+    networks = [one_of("A model", item, paper.models) for item in models] or list(paper.models)
+    folder = data_folder("papers") / name / run_name(full, limit, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    skipped = {}
+    for index, source in enumerate(sets):
+        stage = part(progress, index, len(sets))
+        try:
+            data = load_dataset(source, progress=part(stage, 0, 1, size=0))
+        except InputError as error:
+            skipped[source] = str(error)
+            continue
+        for at, network in enumerate(networks):
+            step = _prefixed(part(stage, at, len(networks)), f"{source}, {network}")
+            model = train(data, network, seed=seed, device=place, progress=part(step, 0, 1, size=0))
+            count = None if full else limit or paper.subset[source]
+            _run_pair(paper, source, data, model, count, folder, step)
+        if source in paper.maps and not records.read_record(folder / f"{source}.json", _MAP):
+            stage(1.0, f"{source}, t-SNE")
+            points = tsne_points(data, None if full else _MAP_POINTS, seed)
+            facts = {"dataset": source, "data": records.data_facts(data), "points": points}
+            record = records.stamp(_MAP, seed, resolve_device("cpu")) | facts
+            write_atomically(folder / f"{source}.json", records.as_json(record))
+    if len(skipped) == len(sets):
+        raise InputError(" ".join(skipped.values()))
+    return _read(paper, folder, skipped)
+
+
+def _prefixed(progress: Progress, prefix: str) -> Progress:
+    return lambda fraction, message: progress(fraction, f"{prefix}: {message}")
+
+
+def _run_pair(
+    paper: Paper,
+    source: str,
+    data: Dataset,
+    model: Classifier,
+    count: int | None,
+    folder: Path,
+    progress: Progress,
+) -> None:
+    card, path = model.card, folder / f"{source}-{model.card.architecture}.json"
+    record = records.stamp(_PAIR, card.seed, device_of(model)) | {
+        "dataset": source,
+        "architecture": card.architecture,
+        "data": records.data_facts(data),
+        "model": records.model_facts(model),
+        "accuracy": card.test_accuracy,
+        "limit": count,
+    }
+    stored = records.read_record(path, _PAIR) or {}
+    hashes = [[r.get(key, {}).get("sha256") for key in ("data", "model")] for r in (stored, record)]
+    if hashes[0] == hashes[1] and all(stored[key] == record[key] for key in ("limit", "versions")):
+        record = stored
+    else:
+        record |= {"runs": {}, "series": _correct_series(model, data, count, progress)}
+    runs, rows = record["runs"], data.y_test.new_tensor(record["series"])
+    experiments = paper.experiments(data, card.architecture) if len(rows) else {}
+    for index, (label, experiment) in enumerate(experiments.items()):
+        method = experiment if isinstance(experiment, Attack) else experiment(runs)
+        if runs.get(label, {}).get("settings") != records.attack_facts(method)["settings"]:
+            stage = part(progress, index, len(experiments))
+            runs[label] = measure(model, data, rows, method, card.seed, stage)
+            record["complete"] = experiments.keys() <= runs.keys()
+            write_atomically(path, records.as_json(record))
+
+
+def _correct_series(
+    model: Classifier, data: Dataset, count: int | None, progress: Progress
+) -> list[int]:
+    """Draw series until enough are correct: classifying all could take longer than the attacks."""
+    order = shuffled(len(data.y_test), model.card.seed)
+    found: list[int] = []
+    for rows in order.split(count or len(order)):
+        right = (
+            decisions(model, data.x_test[rows], part(progress, 0, 1, size=0)) == data.y_test[rows]
+        )
+        found += rows[right].tolist()
+        if count and len(found) >= count:
+            break
+    return sorted(found[:count])
+
+
+def _read(paper: Paper, folder: Path, skipped: Mapping[str, str]) -> Rebuilt:
+    paths = [folder / f"{name}-{model}.json" for name in paper.subset for model in paper.models]
+    pairs = [records.read_record(path, _PAIR) for path in paths]
+    maps = [records.read_record(folder / f"{name}.json", _MAP) for name in paper.maps]
+    return Rebuilt(paper, folder, [*filter(None, pairs)], [*filter(None, maps)], skipped)
