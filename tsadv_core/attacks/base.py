@@ -30,6 +30,10 @@ def steps_setting(default: int, help: str = "How many gradient steps to take.") 
     return setting(default, help, low=1, high=100_000, symbol="I")
 
 
+def starts_setting() -> int:
+    return setting(1, "How many times to run; all but the first start at random.", low=1, high=1000)
+
+
 def eps_setting(default: float, norm: str = "the chosen norm") -> float:
     return setting(default, f"The largest change allowed, in {norm}.", low=0, high=1e12, symbol="ε")
 

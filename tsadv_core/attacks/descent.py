@@ -31,7 +31,7 @@ class Walk(PerSeries):
         """How good `delta` is; the best iterate is returned."""
         return probe.margin
 
-    def finished(self, probe: Probe) -> Tensor:
+    def finished(self, probe: Probe, step: int) -> Tensor:
         """The series that need no more steps; asked only of a walk that `leaves_early`."""
         return probe.margin > 0
 
@@ -58,7 +58,7 @@ def descend(walk: Walk, share: tuple[float, float] = (0, 1)) -> tuple[Tensor, Te
         if is_last:
             break
         if step and walk.leaves_early:
-            working = working & ~walk.finished(probe)
+            working = working & ~walk.finished(probe, step)
             if step % interval == 0 and not working.all():
                 (rows,) = working.nonzero(as_tuple=True)
                 if not len(rows):

@@ -17,5 +17,5 @@ class FixedStep(Walk):
         self.rate = rate
 
     def advance(self, probe: Probe, step: int) -> Tensor:
-        move = self.rate * self.ball.stride(probe.direction, self.radius)
+        move = self.rate * self.ball.stride(probe.direction, self.radius, self.delta)
         return self.ball.project(self.delta + move, self.radius)

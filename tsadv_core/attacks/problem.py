@@ -48,6 +48,7 @@ class Problem(PerSeries):
     def __post_init__(self) -> None:
         self.flip = self.goal(hard=True)
         self.clearance = _CLEARANCE * self.clean_logits.abs().clamp_max(1e9).amax(1)
+        self.lead = -self.margin(self.clean_logits)
         noise = torch.randn(self.x.shape[1:], generator=generator(self.seed, "no gradient"))
         self._escape = noise.to(self.x.device).expand_as(self.x)
 
@@ -58,8 +59,12 @@ class Problem(PerSeries):
         return Goal.towards(self.target, self.clean_logits, hard)
 
     def margin(self, logits: Tensor) -> Tensor:
-        """Positive where the logits count as flipped."""
-        return (self.flip.value(logits) - self.clearance).nan_to_num(-torch.inf)
+        """Positive where the logits are flipped with room to pass `counts` in another batch."""
+        return (self.flip.value(logits) - 2 * self.clearance).nan_to_num(-torch.inf)
+
+    def counts(self, logits: Tensor) -> Tensor:
+        """Whether the logits count as flipped."""
+        return self.flip.value(logits) > self.clearance
 
     def probe(self, delta: Tensor, goal: Goal | None) -> Probe:
         """Run the model on `x + delta`; with no goal, take no gradient."""

@@ -124,7 +124,7 @@ def _judged(problem: Problem, method: Attack) -> tuple[Tensor, Tensor, Tensor, T
     adversarial = applied(slice(None))
     if oracle.decide is None:
         logits = oracle.logits(adversarial)
-        return adversarial, logits, logits.argmax(1), problem.margin(logits) > 0
+        return adversarial, logits, logits.argmax(1), problem.counts(logits)
 
     def is_flipped(votes: Tensor) -> Tensor:
         if problem.target is None:

@@ -1,6 +1,6 @@
 """SFAttack (Gu, Zhong, Zhang and Lyu, arXiv 2503.19519): local, and high in frequency."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import torch
@@ -23,6 +23,7 @@ from .base import (
 from .batch import unit
 from .descent import Walk, descend
 from .goal import Goal
+from .minimum_norm import MinimumNorm
 from .problem import Probe, Problem
 
 _SIMILARITIES_PER_BATCH = 1 << 22
@@ -44,6 +45,10 @@ class SFAttack(Confined):
     region: Region = region_setting("shapelet")
     off_shapelet_weight: float = weight_setting(0.1)
     band: Band = band_setting("high")
+
+    def minimum(self) -> MinimumNorm:
+        """The family is narrow enough for one short walk."""
+        return replace(super().minimum(), steps=20)
 
     def propose(self, problem: Problem) -> Tensor:
         goal = problem.goal()

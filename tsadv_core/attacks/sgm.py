@@ -69,7 +69,7 @@ class _SmoothWalk(Walk):
         objective = self._objective(probe)
         return torch.where(probe.margin > 0, 1 / objective, -objective)
 
-    def finished(self, probe: Probe) -> Tensor:
+    def finished(self, probe: Probe, step: int) -> Tensor:
         objective = self._objective(probe)
         gained = objective < 0.999 * self.record
         self.record = objective.where(gained, self.record)

@@ -49,7 +49,7 @@ class _InteriorPoint:
         even = _INSIDE / 2 / point[0].numel()
         flow = torch.full_like(point, even)
         self.slack = _joined(flow, flow, room, room, torch.full_like(point[:, 0, :1], 1 - _INSIDE))
-        steepest = _gain(point).abs().flatten(1).amax(1, keepdim=True)
+        steepest = by_flow(point).abs().flatten(1).amax(1, keepdim=True)
         self.dual = 0.1 * even * (steepest + TINY) / self.slack
 
     def is_short_of(self, tolerance: float) -> Tensor:
@@ -65,7 +65,7 @@ class _InteriorPoint:
         onward = _next(curvature)
         matrix = stiffness.add(curvature + onward, alpha=1 + 1e-14), onward * self.linked
         miss = self.point - self.change
-        free, by_price = tridiagonal.solve(*matrix, torch.stack([_gain(miss), lean]) * self.open)
+        free, by_price = tridiagonal.solve(*matrix, torch.stack([by_flow(miss), lean]) * self.open)
         response = _total(play.addcmul(lean, by_price)) + unspent
 
         def newton(flow: Tensor, traffic: Tensor, spare: Tensor | float) -> Tensor:
@@ -88,7 +88,7 @@ class _InteriorPoint:
         more_forward, more_backward, _, _, spare = self._parts(aim * slack)
         _, _, push_down, push_up, _ = self._parts(aim * dual)
         push = more_forward - more_backward
-        right = _gain(miss - push_down + push_up).addcmul_(stiffness, push) * self.open
+        right = by_flow(miss - push_down + push_up).addcmul_(stiffness, push) * self.open
         flow = tridiagonal.solve(*matrix, right[None])[0]
         primal_step = newton(flow, more_forward + more_backward - lean * push, spare)
         dual_step = aim - 1 - primal_step
@@ -125,6 +125,6 @@ def _difference(flow: Tensor) -> Tensor:
     return flow - pad(flow, (1, -1))
 
 
-def _gain(gradient: Tensor) -> Tensor:
+def by_flow(gradient: Tensor) -> Tensor:
     """A gradient by the samples as one by the flow: the adjoint of `_difference`."""
     return gradient - _next(gradient)

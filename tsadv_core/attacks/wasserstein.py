@@ -7,12 +7,12 @@ from torch import Tensor
 
 from ..metrics import flow
 from ..settings import setting
+from .ascent import ascend
 from .balls import Ball, WassersteinBall
-from .base import Confined, Norm, step_size_setting, steps_setting
+from .base import Confined, Norm, starts_setting, step_size_setting, steps_setting
 from .batch import column, dot
 from .descent import descend
 from .fixed_step import FixedStep
-from .pgd import Ascent
 from .problem import Problem
 
 
@@ -28,6 +28,7 @@ class WassersteinPGD(Confined):
     )
     linf: float = setting(0.2, "The largest change of one sample.", low=0, high=1e12, symbol="L∞")
     steps: int = steps_setting(20)
+    starts: int = starts_setting()
     projection: Literal["exact", "two-step", "one-step"] = setting(
         "exact", "The nearest allowed point, or the paper's descent with or without a clip first."
     )
@@ -37,12 +38,12 @@ class WassersteinPGD(Confined):
         return {"wasserstein": self.radius, "linf": self.linf}
 
     def unused(self) -> set[str]:
-        return super().unused() | ({"step_size"} if self.projection == "exact" else set())
+        return super().unused() | {"step_size" if self.projection == "exact" else "starts"}
 
     def propose(self, problem: Problem) -> Tensor:
         if self.projection == "exact":
             ball = WassersteinBall(problem, self.linf)
-            return descend(Ascent(problem, ball, self.radius, self.steps))[0]
+            return ascend(problem, ball, self.radius, self.steps, self.starts)
         paper = _PaperBall(problem, self.linf, clips=self.projection == "two-step")
         return descend(FixedStep(problem, paper, self.radius, self.step_size, self.steps))[0]
 
@@ -57,7 +58,7 @@ class _PaperBall(Ball):
         super().__init__(problem, linf)
         self.height, self.clips = linf, clips
 
-    def stride(self, gradient: Tensor, radius: Tensor) -> Tensor:
+    def stride(self, gradient: Tensor, radius: Tensor, delta: Tensor) -> Tensor:
         return self.height * self.family.weighted(gradient.sign())
 
     def nearest(self, delta: Tensor, radius: Tensor) -> Tensor:

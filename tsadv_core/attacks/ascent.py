@@ -1,0 +1,61 @@
+"""Projected gradient ascent with a step that adapts to each series."""
+
+import torch
+from torch import Tensor
+
+from .balls import Ball
+from .batch import column
+from .descent import Walk, descend
+from .goal import Goal
+from .problem import Probe, Problem
+
+# A series has stalled when it lacks this many times its recent gain, which halves with each step.
+_HOPELESS = 10
+_FEWEST_STEPS = 3
+_NEAR_MISS = 0.2  # of the clean margin
+
+
+def ascend(problem: Problem, ball: Ball, radius: float, steps: int, starts: int) -> Tensor:
+    """The most confident perturbation in the ball, from the series itself and from random starts.
+
+    When only flips matter, further starts are for the series that came near to one.
+    """
+    best, margin = descend(_Ascent(problem, ball, radius, steps), (0, 1 / starts))
+    rows = torch.arange(len(best), device=best.device)
+    for index in range(1, starts):
+        if problem.stop_at_flip:
+            (rows,) = ((margin <= 0) & (margin > -_NEAR_MISS * problem.lead)).nonzero(as_tuple=True)
+            if not len(rows):
+                break
+        walk = _Ascent(problem.take(rows), ball.take(rows), radius, steps)
+        walk.delta = walk.ball.random_point(walk.problem.noise(f"start {index}"), walk.radius)
+        delta, score = descend(walk, (index / starts, (index + 1) / starts))
+        best[rows] = delta.where(column(score > margin[rows]), best[rows])
+        margin[rows] = margin[rows].maximum(score)
+    return best
+
+
+class _Ascent(Walk):
+    """Steps start longer than the ball is wide, shorten steadily, and halve after a loss."""
+
+    goal: Goal
+
+    def __init__(self, problem: Problem, ball: Ball, radius: float, steps: int) -> None:
+        super().__init__(problem, problem.goal(), steps)
+        self.ball, self.radius = ball, problem.per_series(radius)
+        self.trust, self.value = problem.per_series(1), problem.per_series(-torch.inf)
+        self.record, self.gain = -problem.lead, problem.per_series(0)
+
+    def advance(self, probe: Probe, step: int) -> Tensor:
+        value = self.goal.value(probe.logits)
+        self.trust = (self.trust * torch.where(value < self.value, 0.5, 1.1)).clamp_max(1)
+        self.value = value
+        rate = column(self.trust * (1.4 * self.ball.rate(step, self.steps)))
+        stride = self.ball.stride(probe.direction, self.radius, self.delta)
+        return self.ball.project(self.delta.addcmul(rate, stride), self.radius)
+
+    def finished(self, probe: Probe, step: int) -> Tensor:
+        self.gain = (probe.margin - self.record).maximum(self.gain / 2)
+        self.record = self.record.maximum(probe.margin)
+        is_stalled = (-self.record > _HOPELESS * self.gain) & (step >= _FEWEST_STEPS)
+        return (probe.margin > 0) | is_stalled
