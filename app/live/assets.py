@@ -4,8 +4,8 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-PANEL_SCRIPTS = ("plots.js", "controls.js", "panel.js")
-PANEL_STYLES = ("plots.css", "panel.css")
+PANEL_SCRIPTS = ("plots.js", "controls.js", "hands.js", "panel.js")
+PANEL_STYLES = ("plots.css", "panel.css", "hands.css")
 
 
 @cache

@@ -1,6 +1,5 @@
 // Shows the views of view.py. One request is in flight at a time, and the latest values win.
 
-const POLL_MS = 200;
 const RETRY_MS = 5000;
 const FRAME_MS = 20;
 const SETTLE_MS = 120;
@@ -75,7 +74,7 @@ class Panel {
     Object.assign(this, { id, view, sentChanges: null });
     const isBehind = Object.keys(this.changes).length > 0;
     if (isBehind) this.request();
-    else this.later(view.pending && POLL_MS);
+    else this.later(view.pending && view.poll_ms);
     this.showControls(view);
     this.showOutcome(view);
     this.node.dataset.state = "drawing";

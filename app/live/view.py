@@ -86,6 +86,7 @@ class View:
     note: str = ""
     strip: Strip | None = None
     pending: bool = False
+    poll_ms: int = 200
 
 
 def as_json(item: Any) -> Any:
