@@ -1,6 +1,5 @@
 """The Data page's three ways to name a data set, and the corrections that each allows."""
 
-import os
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,7 +96,7 @@ def _last_change(text: str) -> int:
     """So that a file is read again once the user has corrected it."""
     with suppress(OSError, ValueError, RuntimeError):
         path = Path(text).expanduser()
-        inside = list(os.scandir(path)) if path.is_dir() else []
+        inside = list(path.iterdir()) if path.is_dir() else []
         return max(item.stat().st_mtime_ns for item in [path, *inside])
     return 0
 

@@ -23,8 +23,8 @@ with preview:
     if source is None:
         st.info("What is read appears here, for you to check before you use it.")
         st.stop()
-    jobs = session_jobs("data", capacity=2)
-    data = result_of(jobs, source.key, lambda job: source.load(job.progress), "Reading")
+    jobs, load = session_jobs("data", capacity=2), source.load
+    data = result_of(jobs, source.key, lambda job: load(job.progress), "Reading")
     facts = summary(data)
 
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -101,7 +101,7 @@ def _plain(array: Any) -> NDArray[Any]:
         array = array.detach().cpu()
         array = array.float() if array.is_floating_point() else array
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(float).filled(np.nan)
+        array = np.ma.filled(array.astype(float), np.nan)
     try:
         return np.asarray(array)
     except ValueError:

@@ -76,13 +76,13 @@ def _checked_lengths(part: Records) -> NDArray[np.intp]:
     present = ~np.isnan(part.x)
     faults = {
         "a value that is infinite or beyond ±3e38": np.isinf(part.x).any((1, 2)),
-        "no values" + " in one channel" * (part.x.shape[1] > 1): ~present.any(2).all(1),
+        "no values" + " in one channel" * (part.x.shape[1] > 1): ~np.all(present.any(2), axis=1),
     }
     for fault, found in faults.items():
         if found.any():
             place = part.place(int(found.argmax()))
             raise InputError(f"The series at {place} has {fault}. Correct it or remove it.")
-    lengths: NDArray[np.intp] = part.x.shape[2] - present.any(1)[:, ::-1].argmax(1)
+    lengths: NDArray[np.intp] = part.x.shape[2] - np.flip(present.any(1), 1).argmax(1)
     return lengths
 
 

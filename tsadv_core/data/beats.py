@@ -23,11 +23,10 @@ def read_beats(files: list[File], options: ReadOptions) -> Records:
     if len(set(names)) < len(names):
         raise InputError("Two WFDB records have the same name. Rename one.")
     with tempfile.TemporaryDirectory() as folder:  # wfdb reads only from disk
-        parts, leads = [], []
+        parts, leads = [], [lead.strip() for lead in (options.leads or "").split(",") if lead]
         for name in names:
-            part, lead = _read_record(Path(folder), name, files, options, leads[:1])
+            part, leads = _read_record(Path(folder), name, files, options, leads)
             parts.append(part)
-            leads.append(lead)
             limits.check_shape(sum(len(part.x) for part in parts), *part.x.shape[1:])
     if len({part.calibration for part in parts}) > 1:
         raise InputError("The records differ in sampling rate or unit. Read them apart.")
@@ -42,7 +41,7 @@ def read_beats(files: list[File], options: ReadOptions) -> Records:
 
 
 def _read_record(
-    folder: Path, name: str, files: list[File], options: ReadOptions, earlier: list[list[str]]
+    folder: Path, name: str, files: list[File], options: ReadOptions, leads: list[str]
 ) -> tuple[Records, list[str]]:
     import wfdb
 
@@ -62,8 +61,7 @@ def _read_record(
             place(wanted)
         limits.VALUES.check((header.n_frames or 0) * header.n_signals, f"Record {name} is too long")
         known = [signal.name or f"signal {at + 1}" for at, signal in enumerate(header.signals)]
-        leads = [lead.strip() for lead in (options.leads or known[0]).split(",")]
-        leads = earlier[0] if earlier else leads
+        leads = leads or known[:1]  # later records must have the lead of the first
         if not set(leads) <= set(known):
             raise InputError(f"Record {name} has the leads {listed(known)}, not {listed(leads)}.")
         channels = [known.index(lead) for lead in leads]

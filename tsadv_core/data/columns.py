@@ -13,7 +13,7 @@ from .options import ReadOptions
 from .records import listed
 from .table import ID_NAME, LABEL_NAME, Table
 
-_NUMBER = re.compile(r"(-?\d{1,9}(?:[.,]\d+)?)")
+_NUMBER = re.compile(r"(-?\d{1,9}(?:[.,]\d+(?:e[-+]\d+)?)?)")
 _TIME_NAME = re.compile(r"(t|time(stamp|step|point)?|date(time)?|step|frame)([ _(\[].*)?")
 _EDGE = 6
 
@@ -73,9 +73,7 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
 
     if label is None:
         named = _named(table, LABEL_NAME, free)  # y may also be an axis
-        named = [
-            at for at in named if len(table.header[at]) > 1 or _is_label_like(table.column(at))
-        ]
+        named = [at for at in named if len(table.header[at]) > 1 or _is_label_like(table, at)]
         label = _only(table, named)
     ids = [] if has_no_id else [at for at in _named(table, ID_NAME, free) if at != label]
     free = [at for at in free if at != label and at not in ids]
@@ -84,16 +82,14 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
         _refuse_time_in_rows(table, free)
     numbered = {at for channel in channels for at in channel}
     apart = [at for at in free if at not in numbered] if channels else []
-    if not channels or (
-        label is None and not any(_is_label_like(table.column(at)) for at in apart)
-    ):
+    if not channels or (label is None and not any(_is_label_like(table, at) for at in apart)):
         apart += _standing_out(table, [at for at in free if at not in apart])
     if not (has_no_id or ids or apart or identifier is not None) and _counts_rows(table, free[0]):
         ids = [free.pop(0)]
     if label is None:
         label = _guess_label(table, free, apart)
     if has_no_id and not channels:
-        apart = [at for at in apart if _kind(table.column(at)) >= Kind.TEXT]
+        apart = [at for at in apart if _kind(table.sample(at)) >= Kind.TEXT]
     left_out = sorted({*ids, *apart} - {label})
     if identifier is None and ids:  # of a row's ID and a patient's, the split needs the patient's
         identifier = min(ids, key=lambda at: _variety(table, at))
@@ -116,13 +112,13 @@ def find_layout(table: Table, options: ReadOptions, is_archive_file: bool) -> La
 
 def _follows_archive(table: Table, free: list[int]) -> bool:
     """Archive files have the label first. A file that is only named like one may not."""
-    if table.header or _kind(table.column(free[0])) is Kind.REAL:
+    if table.header or _kind(table.sample(free[0])) is Kind.REAL:
         return False
     classes = _variety(table, free[0])
-    rivals = [at for at in (free[1], free[-1]) if _is_label_like(table.column(at))]
+    rivals = [at for at in (free[1], free[-1]) if _is_label_like(table, at)]
     if classes > len(table.rows) / 2:
         return not any(1 < _variety(table, at) < classes for at in rivals)
-    return all(_kind(table.column(at)) is not Kind.TEXT for at in rivals)
+    return all(_kind(table.sample(at)) is not Kind.TEXT for at in rivals)
 
 
 def _refuse_time_in_rows(table: Table, free: list[int]) -> None:
@@ -151,7 +147,7 @@ def _numbered_channels(table: Table, free: list[int]) -> list[list[int]]:
         return []
     names = {at: _NUMBER.split(table.header[at].lower()) for at in free}
     unnamed = [at for at in free if is_missing(table.header[at])]
-    if any(_kind(table.column(at)) is Kind.REAL for at in unnamed[:_EDGE]):
+    if any(_kind(table.sample(at)) is Kind.REAL for at in unnamed[:_EDGE]):
         return []  # values that only lack a name
     # Either number of ch1_t0 or t0_ch1 may count the time: take the one that gives longer series.
     return max((_runs(names, which) for which in (-2, 1)), key=lambda runs: len(runs and runs[0]))
@@ -174,7 +170,7 @@ def _runs(names: dict[int, list[str]], which: int) -> list[list[int]]:
 
 
 def _kind(cells: list[str]) -> Kind:
-    filled = [cell for cell in cells[:: len(cells) // 500 + 1] if not is_missing(cell)]
+    filled = [cell for cell in cells if not is_missing(cell)]
     if not filled:
         return Kind.EMPTY
     if sum(map(looks_numeric, filled)) <= len(filled) / 2:
@@ -189,9 +185,11 @@ def _variety(table: Table, at: int) -> int:
     return len(set(table.column(at)))
 
 
-def _is_label_like(cells: list[str]) -> bool:
-    mostly_filled = sum(map(is_missing, cells)) < len(cells) / 2
-    return Kind.REAL < _kind(cells) < Kind.EMPTY and mostly_filled and len(set(cells)) < len(cells)
+def _is_label_like(table: Table, at: int) -> bool:
+    cells = table.sample(at)
+    is_mostly_filled = sum(map(is_missing, cells)) < len(cells) / 2
+    is_discrete = Kind.REAL < _kind(cells) < Kind.EMPTY
+    return is_discrete and is_mostly_filled and _variety(table, at) < len(table.rows)
 
 
 def _standing_out(table: Table, free: list[int]) -> list[int]:
@@ -201,11 +199,15 @@ def _standing_out(table: Table, free: list[int]) -> list[int]:
     series = _usual_kind([row[at].strip() for at in inner for row in rows if at < len(row)])
     found = set()
     for edge in (free[:_EDGE], free[: -_EDGE - 1 : -1]):
-        run = list(takewhile(lambda at: _kind(table.column(at)) > series, edge))
+        run = list(takewhile(lambda at: _kind(table.sample(at)) > series, edge))
         for at in run:
             cells = table.column(at)
             is_padding = sum(map(is_missing, cells)) >= len(cells) / 2 or len(set(cells)) == 1
-            if _kind(cells) is Kind.TEXT or not any(cells) or not (is_padding or run == edge):
+            if (
+                _kind(table.sample(at)) is Kind.TEXT
+                or not any(cells)
+                or not (is_padding or run == edge)
+            ):
                 found.add(at)
     return sorted(found)
 
@@ -217,16 +219,17 @@ def _usual_kind(cells: list[str]) -> Kind:
 
 
 def _counts_rows(table: Table, at: int) -> bool:
-    numbers = [loose_number(cell) for cell in table.column(at)]
-    return len(numbers) > 3 and all(n == numbers[0] + step for step, n in enumerate(numbers))
+    cells = table.column(at)
+    first = loose_number(cells[0])
+    return len(cells) > 3 and all(loose_number(c) == first + step for step, c in enumerate(cells))
 
 
 def _guess_label(table: Table, free: list[int], apart: list[int]) -> int:
-    filled = [at for at in apart if Kind.REAL < _kind(table.column(at)) < Kind.EMPTY]
-    likely = [at for at in filled if _is_label_like(table.column(at))]
+    filled = [at for at in apart if Kind.REAL < _kind(table.sample(at)) < Kind.EMPTY]
+    likely = [at for at in filled if _is_label_like(table, at)]
     likely = [at for at in likely if _variety(table, at) > 1] or likely
     inside = [at for at in free if at not in apart]
-    ends = [at for at in inside[:1] + inside[1:][-1:] if _is_label_like(table.column(at))]
+    ends = [at for at in inside[:1] + inside[1:][-1:] if _is_label_like(table, at)]
     varied = [at for at in ends if _variety(table, at) > 1]
     if len(varied) == 2:  # among counts, labels have far fewer values than the next column
         beside = zip(varied, (inside[1], inside[-2]), strict=True)
@@ -234,7 +237,7 @@ def _guess_label(table: Table, free: list[int], apart: list[int]) -> int:
         varied = few or varied
     # A column with another value in each row is the label only if nothing else can be.
     label = _only(table, likely or varied + filled or ends)
-    if label is None and len(table.rows) == 1 and _kind(table.column(free[0])) > Kind.REAL:
+    if label is None and len(table.rows) == 1 and _kind(table.sample(free[0])) > Kind.REAL:
         label = free[0]
     if label is None:
         raise InputError(

@@ -1,7 +1,9 @@
 """Choosing the files of one data set among many, and the reader for each."""
 
+import io
 import re
 from collections import defaultdict
+from itertools import islice
 from pathlib import PurePosixPath
 
 from ..errors import InputError
@@ -138,11 +140,10 @@ def _read(file: File, label_files: list[File], options: ReadOptions) -> Records:
 
 def _lines(file: File) -> list[str]:
     # Comments in archive files are not all UTF-8. In a label or a value, a bad byte is refused.
-    text = file.read().decode("utf-8-sig", errors="replace")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    limits.LINES.check(text.count("\n"), "It is too long")
-    return text.split("\n")
+    text = io.TextIOWrapper(io.BytesIO(file.read()), "utf-8-sig", errors="replace")
+    lines = [line.removesuffix("\n") for line in islice(text, limits.LINES.most + 1)]
+    limits.LINES.check(len(lines), "Reading stopped")
+    return lines
 
 
 def _read_array(file: File, label_files: list[File], options: ReadOptions) -> Records:

@@ -39,6 +39,10 @@ class Table:
             self._columns[index] = [_cell(row, index) for row in self.rows]
         return self._columns[index]
 
+    def sample(self, index: int) -> list[str]:
+        """Cells from all along the column: enough to tell what it holds."""
+        return [_cell(row, index) for row in self.rows[:: len(self.rows) // 200 + 1]]
+
     def title(self, index: int) -> str:
         name = self.header[index] if self.header else ""
         return f"column {index + 1}" + (f" ({name[:40]})" if name else "")
@@ -117,9 +121,9 @@ def find_table(all_rows: Iterable[Row], options: ReadOptions) -> Table:
     """Tell the rows of series from titles, the header, empty rows and a closing total."""
     rows = [(number, row.rstrip()) for number, row in all_rows if row and not row.isspace()]
     limits.SERIES.check(len(rows) - _MOST_TITLE_ROWS, "Too many rows")
-    widest = max((row.count("\t") + 1 for _, row in rows), default=0)
+    cell_counts = {number: row.count("\t") + 1 for number, row in rows}
     most = limits.LENGTH.most * (options.channels or 1) + 10  # room for labels and IDs
-    limits.Limit(most, "cells").check(widest, "The rows are too long")
+    limits.Limit(most, "cells").check(max(cell_counts.values(), default=0), "The rows are too long")
     start = next((at for at in range(len(rows[:_MOST_TITLE_ROWS])) if _is_series(rows, at)), None)
     if start is None:
         raise InputError(
@@ -142,7 +146,7 @@ def find_table(all_rows: Iterable[Row], options: ReadOptions) -> Table:
     while len(body) > 1 and _is_closing_row(body):
         notes.append(f"Line {body.pop()[0]}, a total or a footnote, was left out.")
     header = split_cells(heading[1]) if heading else []
-    widths = [row.count("\t") + 1 for _, row in body]
+    widths = [cell_counts[number] for number, _ in body]
     width = max(widths)
     if header and width > len(header):
         raise InputError(

@@ -64,7 +64,7 @@ def _has_decimal_commas(table: Table, columns: list[int]) -> bool:
 
 def _refuse_split_decimals(table: Table, columns: list[int]) -> None:
     """With commas as separators too, 0,05 arrives as the whole numbers 0 and 05."""
-    cells = [cell for _, cell in islice(_numbers(table, columns), 1000)]
+    cells = [cell for _, cell in islice(_numbers(table, columns), 300)]
     are_whole = all(cell.lstrip("-").isdecimal() for cell in cells)
     odd = next((cell for cell in cells if re.fullmatch(r"0\d+", cell)), None)
     if are_whole and odd and len({len(cell.lstrip("-")) for cell in cells}) > 1:
