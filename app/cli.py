@@ -12,7 +12,11 @@ COMMANDS = {
     "train": "train a model, or load the stored one",
     "attack": "attack a model on the test series",
     "certify": "certify a radius around each test series",
+    "audit": "attack a model in many ways, and check that the attacks worked",
+    "sweep": "run data sets × models × attacks from a TOML file",
+    "papers": "rebuild a paper's tables, and say which claims held",
     "study": "run a blinded reader study",
+    "lessons": "export the lessons as HTML files",
 }
 
 

@@ -3,21 +3,42 @@
 from importlib.resources import files
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from tsadv_app import launch
 
 PAGES = {
     "explorer": ("Explorer", ":material/tune:"),
     "certify": ("Certify", ":material/verified_user:"),
     "study": ("Study", ":material/visibility:"),
+    "learn": ("Learn", ":material/school:"),
+    "audit": ("Audit", ":material/fact_check:"),
+    "papers": ("Papers", ":material/article:"),
     "data": ("Data", ":material/table:"),
 }
 
 st.set_page_config(page_title="tsadv", page_icon="〰️", layout="wide")
 st.logo(str(files("tsadv_app") / "templates" / "logo.svg"), size="large")
 st.html("<style>.stMainBlockContainer { padding-inline: min(2rem, 3vw) }</style>")
-pages = {
-    name: st.Page(str(files("tsadv_pages") / f"{name}.py"), title=title, icon=icon, url_path=name)
-    for name, (title, icon) in PAGES.items()
-    if (files("tsadv_pages") / f"{name}.py").is_file()
-}
+
+
+def page(script: str, name: str) -> StreamlitPage:
+    title, icon = PAGES[name]
+    return st.Page(str(files("tsadv_pages") / script), title=title, icon=icon, url_path=name)
+
+
+if room := launch.current.classroom:
+    # A page that is only hidden still opens by its address, so no other is registered.
+    pages = {
+        "learn": page("learn.py", "learn"),
+        "explorer": page("class_explorer.py", "explorer"),
+        "vote": st.Page(f"{room.address}/vote", title="Vote", icon=":material/how_to_vote:"),
+    }
+else:
+    pages = {
+        name: page(f"{name}.py", name)
+        for name in PAGES
+        if (files("tsadv_pages") / f"{name}.py").is_file()
+    }
 st.session_state["pages"] = pages
 st.navigation(list(pages.values()), position="top").run()

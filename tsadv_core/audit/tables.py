@@ -17,13 +17,17 @@ WORST_CASE = "Worst case"
 def attack_rows(
     bench: Bench, trials: Sequence[Trial], ladders: Mapping[str, Sequence[float]]
 ) -> Iterator[Row]:
-    """Per norm, each attack and then the worst case: success at each budget, and the flips' size."""
+    """Per norm, each attack and the worst case: success at each budget, and the flips' size."""
     total = len(bench.targets)
 
     def outcome(name: str, needed: Tensor, sizes: dict[str, float]) -> Row:
         success = [{"budget": b} | rate(int((needed <= b).sum()), total) for b in ladders[name]]
-        flipped = int(needed.isfinite().sum())
-        return {"success": success, "flipped": flipped, "mean_over_successes": sizes or None}
+        return {
+            "success": success,
+            "flipped": int(needed.isfinite().sum()),
+            "mean_over_successes": sizes or None,
+            "easiest_series": int(bench.indices[needed.argmin()]),
+        }
 
     for name, worst in bench.worst.items():
         titles = set()

@@ -100,7 +100,7 @@ def _ranking(pairs: Pairs) -> Claim:
     best = max(BASELINES, key=lambda name: pooled(pairs, name, EPS)["count"])
     return Claim(
         "It flips the most series within L2 0.25",
-        "best in 7 of 9 cells",
+        "best in 6 of 9 cells",
         f"{share(pairs, ['SFAttack'])} against {share(pairs, [best], EPS)} for {best}",
         all_of(flips_more(pairs, ["SFAttack"], [name], EPS) for name in BASELINES),
     )
