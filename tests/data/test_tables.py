@@ -62,7 +62,7 @@ SPELLINGS = {
     "header repeated": text([["class", *range(8)], *FIRST[:5], ["class", *range(8)], *FIRST[5:]]),
     "times before zero": text([["label", *(f"{4 * k - 8} ms" for k in range(8))], *FIRST]),
     "times with decimals": text([["label", *(f"t{k / 4:.2f}" for k in range(8))], *FIRST]),
-    "times with exponents": text([["label", *(f"{k / 4:e}" for k in range(8))], *FIRST]),
+    "times with exponents": text([["label", *(f"{k:.0E}" for k in range(8))], *FIRST]),
     "y as an axis": text([["kind", *"rsuvwxyz"], *FIRST]),
     "labels as floats": text([[f"{float(row[0]):.7e}", *row[1:]] for row in FIRST]),
     "typographic minus": text(FIRST).replace("-", "−"),

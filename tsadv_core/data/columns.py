@@ -13,7 +13,7 @@ from .options import ReadOptions
 from .records import listed
 from .table import ID_NAME, LABEL_NAME, Table
 
-_NUMBER = re.compile(r"(-?\d{1,9}(?:[.,]\d+(?:e[-+]\d+)?)?)")
+_NUMBER = re.compile(r"(-?\d{1,9}(?:[.,]\d+)?(?:e[-+]\d+)?)")
 _TIME_NAME = re.compile(r"(t|time(stamp|step|point)?|date(time)?|step|frame)([ _(\[].*)?")
 _EDGE = 6
 
