@@ -19,11 +19,13 @@ class Job(Generic[T]):
     """Runs `work(job)`, which passes `job.progress` to the core and may set `job.partial`.
 
     With `patience`, the job cancels itself once nobody has asked about it for that many seconds.
+    The work may set `job.between_steps`, which each report of progress then calls.
     """
 
     def __init__(self, work: Callable[["Job[T]"], T], patience: float | None = None) -> None:
         self.fraction, self.message = 0.0, ""
         self.partial: Any = None
+        self.between_steps: Callable[[], None] = lambda: None
         self._patience = patience
         self._started = self._asked = time.monotonic()
         self._stop = False
@@ -43,6 +45,7 @@ class Job(Generic[T]):
         if self._stop or (self._patience and time.monotonic() - self._asked > self._patience):
             self._stop = True
             raise Cancelled
+        self.between_steps()
 
     def cancel(self) -> None:
         self._stop = True

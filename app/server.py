@@ -6,7 +6,7 @@ import socket
 import threading
 import tomllib
 import webbrowser
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -21,18 +21,35 @@ LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8501
 
 
-def serve(port: int | None, open_browser: bool, address: str = LOOPBACK) -> None:
-    """Serve the app until interrupted."""
-    port = free_port(address, port)
-    url = f"http://{address}:{port}"
+def serve(port: int | None, open_browser: bool) -> None:
+    """Serve the app to this computer alone, until interrupted."""
+    chosen = free_port(LOOPBACK, port)
+
+    def announce() -> str:
+        url = f"http://{LOOPBACK}:{chosen}"
+        print(f"tsadv is at {url}  (Ctrl+C stops it)", flush=True)
+        threading.Thread(target=_warm_up, daemon=True).start()
+        return url
+
+    run(LOOPBACK, chosen, announce, open_browser, {}, [])
+
+
+def run(
+    address: str,
+    port: int,
+    announce: Callable[[], str],
+    open_browser: bool,
+    settings: Mapping[str, Any],
+    middleware: Sequence[Middleware],
+) -> None:
+    """Run Streamlit. `announce` is called as it starts, and returns the page to open."""
     config = dict(_flattened(tomllib.loads((files("tsadv_config") / "config.toml").read_text())))
     hosts = [*config["server.allowedHosts"], address]
     config |= {"server.address": address, "server.port": port, "server.allowedHosts": hosts}
 
     @asynccontextmanager
     async def lifespan(app: st.App) -> AsyncIterator[None]:
-        print(f"tsadv is at {url}  (Ctrl+C stops it)", flush=True)
-        threading.Thread(target=_warm_up, daemon=True).start()
+        url = announce()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         yield
@@ -40,9 +57,9 @@ def serve(port: int | None, open_browser: bool, address: str = LOOPBACK) -> None
     st.App(
         Path(__file__).resolve().with_name("main.py"),
         lifespan=lifespan,
-        middleware=[Middleware(SameSiteOnly, hosts=hosts)],
+        middleware=[Middleware(SameSiteOnly, hosts=hosts), *middleware],
         on_script_error=_show_error,
-    ).run(config=config)
+    ).run(config={**config, **settings})
 
 
 def free_port(address: str, port: int | None) -> int:

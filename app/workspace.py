@@ -1,6 +1,6 @@
 """The data and model pickers that pages share. The choice follows the user and stays in the URL."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,8 +70,29 @@ def pick_subject(row: Any = None) -> Subject:
     _training_options(row)
     picked = _loaded(why)
     subject = _trained(picked, choice())
-    row.markdown(f"Test accuracy  \n**{percent(subject.accuracy)}**", width="content")
+    _show_accuracy(row, subject)
     return subject
+
+
+def pick_among(subjects: Sequence[Subject]) -> Subject:
+    """Pickers for models that are ready, each on each set. Nothing is loaded or trained."""
+    row, chosen = picker_row(), choice()
+    sets = {subject.data.name: subject.data.name for subject in subjects}
+    models = {subject.name: subject.title for subject in subjects}
+    for name, label, options in (("data", "Data set", sets), ("model", "Model", models)):
+        if name not in st.query_params and chosen[name] not in options:
+            chosen[name] = next(iter(options))
+        _select(row, name, label, options, 170)
+    _keep_in_url()
+    subject = next(
+        s for s in subjects if (s.data.name, s.name) == (chosen["data"], chosen["model"])
+    )
+    _show_accuracy(row, subject)
+    return subject
+
+
+def _show_accuracy(row: Any, subject: Subject) -> None:
+    row.markdown(f"Test accuracy  \n**{percent(subject.accuracy)}**", width="content")
 
 
 def picker_row() -> Any:
@@ -85,7 +106,7 @@ def _select(
     chosen, key = choice(), f"pick {name}"
     if chosen[name] not in options:
         st.toast(plain(f"{label} {chosen[name]!r} is not available here."))
-        chosen[name] = DEFAULTS[name] or next(iter(options))
+        chosen[name] = DEFAULTS[name] if DEFAULTS[name] in options else next(iter(options))
     st.session_state[key] = chosen[name]
     row.selectbox(
         label,
@@ -165,14 +186,19 @@ def _training_options(row: Any) -> None:
     )
 
 
-def _loaded(why: str) -> PickedData:
+def _keep_in_url() -> None:
     chosen = choice()
-    name = chosen["data"]
     shown = {key: text for key, text in chosen.items() if key == "model" or text != DEFAULTS[key]}
     if shown != st.session_state["linked choice"]:
         rest = {key: value for key, value in st.query_params.items() if key not in DEFAULTS}
         st.query_params.from_dict(shown | rest)
         st.session_state["linked choice"] = shown
+
+
+def _loaded(why: str) -> PickedData:
+    _keep_in_url()
+    chosen = choice()
+    name = chosen["data"]
     if why:
         st.caption(plain(why))
     if name == OWN:

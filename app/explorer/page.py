@@ -1,5 +1,7 @@
 """The Explorer in a Streamlit session: its state across pages, and its dialogs."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from tsadv_core import InputError
@@ -16,10 +18,10 @@ from .work import hold_background
 _VALUE_NAMES = {"attack", *ATTACK_FIELDS, *Focus.describe()}
 
 
-def explorer_of(subject: Subject) -> Explorer:
+def explorer_of(subject: Subject, make: Callable[[Subject], Explorer] = Explorer) -> Explorer:
     explorer: Explorer | None = st.session_state.get("explorer")
     if explorer is None or explorer.subject is not subject:
-        explorer = st.session_state["explorer"] = Explorer(subject)
+        explorer = st.session_state["explorer"] = make(subject)
     return explorer
 
 

@@ -1,7 +1,7 @@
 """The Explorer's computations. Each is a job, and those behind yield to the curves."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import tsadv_core as ts
@@ -16,7 +16,7 @@ from ..jobs import Job, Jobs
 from ..subject import Subject
 from .opening import opening
 
-_PATIENCE = 10  # seconds after which work for a closed tab stops
+PATIENCE = 10  # seconds after which work for a closed tab stops
 _QUIET_SECONDS = 0.5
 _LONGEST_FOR_DTW = 2_048
 _OVERVIEW_BATCH = 10
@@ -28,17 +28,6 @@ def hold_background() -> None:
     """A user is waiting for curves: pause what fills in behind, in every session."""
     global _busy_until
     _busy_until = time.monotonic() + _QUIET_SECONDS
-
-
-def _behind(job: Job[None]) -> Progress:
-    def progress(fraction: float, message: str) -> None:
-        job.progress(fraction, message)
-        while time.monotonic() < _busy_until:
-            time.sleep(0.05)
-            job.progress(fraction, message)
-
-    progress(0.0, "")
-    return progress
 
 
 @dataclass(frozen=True)
@@ -55,14 +44,19 @@ class Work:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         slots = ("opening", "shapelets", "current", "pinned", "certificates", "overview")
-        self._jobs = {slot: Jobs(16, _PATIENCE) for slot in slots}
+        self._jobs = {slot: Jobs(16, PATIENCE) for slot in slots}
         self._radii: dict[tuple[int, Smoothing], float] = {}
+        self._openings: dict[Hashable, tuple[int, Attack]] = {}
 
     def opening(self, method: Attack, series: int | None, fit: bool) -> Job[tuple[int, Attack]]:
-        return self._jobs["opening"].latest(
-            (method, series, fit),
-            lambda job: opening(self.subject, method, series, fit, job.progress),
-        )
+        key = (method, series, fit)
+
+        def work(job: Job[tuple[int, Attack]]) -> tuple[int, Attack]:
+            if key not in self._openings:
+                self._openings[key] = opening(self.subject, method, series, fit, job.progress)
+            return self._openings[key]
+
+        return self._jobs["opening"].latest(key, work)
 
     def shapelets(self, method: Attack) -> Job[object] | None:
         """The search that `method` needs. It is apart so that other sliders do not restart it."""
@@ -98,7 +92,9 @@ class Work:
             for method in methods:
                 if (series, method) not in self._radii:
                     x, y = data.x_test[series : series + 1], data.y_test[series : series + 1]
-                    certificate = ts.certify(self.subject.model, x, method, progress=_behind(job))
+                    certificate = ts.certify(
+                        self.subject.model, x, method, progress=self._behind(job)
+                    )
                     self._radii[series, method] = float(certificate.correct_radius(y))
 
         job = self._jobs["certificates"].latest((series, *methods), work)
@@ -110,11 +106,21 @@ class Work:
         def work(job: Job[None]) -> None:
             for start in range(0, len(page), _OVERVIEW_BATCH):
                 rows = list(page[start : start + _OVERVIEW_BATCH])
-                result = self._attack(rows, method, _behind(job))
+                result = self._attack(rows, method, self._behind(job))
                 found = {row: outcome(result, place) for place, row in enumerate(rows)}
                 job.partial = (job.partial or {}) | found
 
         return self._jobs["overview"].latest((*page, method), work)
+
+    def _behind(self, job: Job[None]) -> Progress:
+        def progress(fraction: float, message: str) -> None:
+            job.progress(fraction, message)
+            while time.monotonic() < _busy_until:
+                time.sleep(0.05)
+                job.progress(fraction, message)
+
+        progress(0.0, "")
+        return progress
 
     def _attack(
         self, rows: list[int], method: Attack, progress: Progress, watch: Watch | None = None

@@ -1,0 +1,109 @@
+"""A student's Explorer: capped settings, work in turns, and what fills in behind shared."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import tsadv_core as ts
+from tsadv_core.attacks import Attack, Confined
+from tsadv_core.certify import Smoothing
+from tsadv_core.progress import Progress
+
+from ..explorer.state import as_pin, from_pin, read_method
+from ..explorer.view import Explorer
+from ..explorer.work import PATIENCE, Work
+from ..jobs import Job, Jobs
+from ..live.view import Control, Slider, Values, View
+from ..subject import Subject
+from .turns import LONGEST_DELAY, Turns
+
+T = TypeVar("T")
+
+CAPS = {"steps": 100, "searches": 5}
+DRAWS = 200
+SHAPELET_RATIO = ts.SFAttack().shapelet_ratio
+LIMITS = (
+    f"In class, an attack takes at most {CAPS['steps']} steps, a certificate has {DRAWS} draws, "
+    "and the shapelet's length is fixed."
+)
+# With a whole class waiting, asking again and again would cost more than the work itself.
+_WAIT_SECONDS, _POLL_MS = 2.0, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A model of the class, with results that are the same for whoever asks."""
+
+    subject: Subject
+    turns: Turns
+    openings: dict[Hashable, tuple[int, Attack]] = field(default_factory=dict)
+    radii: dict[tuple[int, Smoothing], float] = field(default_factory=dict)
+
+
+class ClassExplorer(Explorer):
+    def __init__(self, prepared: Prepared) -> None:
+        super().__init__(prepared.subject)
+        self.work = _ClassWork(prepared)
+
+    def render(self, values: Values) -> View:
+        capped = {**values, **_limits(read_method(values))}
+        if pinned := from_pin(str(values.get("pinned", ""))):
+            capped["pinned"] = as_pin(replace(pinned, **_limits(pinned)))
+        view = super().render(capped)
+        controls = [_within_caps(c) for c in view.controls if c.name != "shapelet_ratio"]
+        return replace(view, controls=controls, strip=None, poll_ms=_POLL_MS)
+
+
+def _limits(method: Attack) -> dict[str, Any]:
+    """The settings that decide how much work `method` is, cut to what a student may ask."""
+    cut = {n: min(getattr(method, n), cap) for n, cap in CAPS.items() if n in method.describe()}
+    return cut | ({"shapelet_ratio": SHAPELET_RATIO} if isinstance(method, Confined) else {})
+
+
+def _within_caps(control: Control) -> Control:
+    if isinstance(control, Slider) and control.name in CAPS:
+        return replace(control, high=CAPS[control.name])
+    return control
+
+
+class _Queued(Jobs):
+    """Jobs that run in turns. A new one is waited for, unless it is one that fills in behind."""
+
+    def __init__(self, turns: Turns, is_behind: bool) -> None:
+        super().__init__(capacity=2, patience=PATIENCE)
+        self._turns, self._is_behind = turns, is_behind
+
+    def latest(self, key: Hashable, work: Callable[[Job[T]], T]) -> Job[T]:
+        def in_turn(job: Job[T]) -> T:
+            with self._turns.taken(LONGEST_DELAY * self._is_behind) as job.between_steps:
+                job.progress(0.0, "")
+                return work(job)
+
+        known, job = self.find(key), super().latest(key, in_turn)
+        if job is not known and not self._is_behind:
+            job.done(_WAIT_SECONDS)
+        return job
+
+
+class _ClassWork(Work):
+    def __init__(self, prepared: Prepared) -> None:
+        super().__init__(prepared.subject)
+        self._jobs = {slot: _Queued(prepared.turns, slot == "certificates") for slot in self._jobs}
+        self._openings, self._radii = prepared.openings, prepared.radii
+        self._nothing: Job[None] = Job(lambda job: None)
+        self._nothing.result()
+
+    def shapelets(self, method: Attack) -> None:
+        """They were found before the class began."""
+
+    def overview(self, page: Sequence[int], method: Attack) -> Job[None]:
+        """A hundred attacks for each move of each student's slider are too many."""
+        return self._nothing
+
+    def certificates(
+        self, series: int, methods: Sequence[Smoothing]
+    ) -> tuple[Job[None], dict[float, float]]:
+        return super().certificates(series, [replace(method, draws=DRAWS) for method in methods])
+
+    def _behind(self, job: Job[None]) -> Progress:
+        return job.progress

@@ -1,0 +1,16 @@
+"""The Explorer of a class, on the teacher's sets and models."""
+
+import streamlit as st
+
+from tsadv_app import launch
+from tsadv_app.classroom.explorer import LIMITS, ClassExplorer
+from tsadv_app.explorer.page import explorer_of, opening_values, panel_key
+from tsadv_app.live.panel import live_panel
+from tsadv_app.workspace import pick_among
+
+assert launch.current.classroom
+offered = {one.subject: one for one in launch.current.classroom.prepared.values()}
+subject = pick_among(list(offered))
+explorer = explorer_of(subject, lambda subject: ClassExplorer(offered[subject]))
+live_panel(panel_key(subject), explorer.render, opening_values(subject), in_url=True)
+st.caption(LIMITS)
