@@ -10,6 +10,8 @@ from tsadv_core.devices import resolve_device
 from tsadv_core.models import ARCHITECTURES
 from tsadv_core.progress import Progress, silent
 
+TRAINABLE = (*ARCHITECTURES, "certifiable")
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -23,6 +25,8 @@ class Subject:
     device: str
     private: bool
     accuracy: float
+    warnings: tuple[str, ...] = ()
+    """What the pre-flight check found in a model that came from elsewhere."""
 
 
 def open_model(
@@ -42,7 +46,7 @@ def open_model(
     place = resolve_device(device)
     name = "model.safetensors" if isinstance(source, bytes) else source
     model: nn.Module
-    if name in ARCHITECTURES:
+    if name in TRAINABLE:
         model = trained = ts.train(
             data, name, recipe=recipe, seed=seed, device=place, store=not private, progress=progress
         )
@@ -63,8 +67,9 @@ def open_model(
         title, code = name, f"ts.import_model({name!r}, data)"
     else:
         raise ts.InputError(
-            f"The model must be one of {', '.join(ARCHITECTURES)}, a stored model's file, "
+            f"The model must be one of {', '.join(TRAINABLE)}, a stored model's file, "
             f"or package.module:factory; got {name!r}."
         )
-    accuracy = ts.accuracy(model, data.x_test, data.y_test)
-    return Subject(data, model, name, title, code, device, private, accuracy)
+    checked = ts.preflight(model, data, progress=progress)
+    warnings = tuple(f"{check.name}: {check.detail}" for check in checked.problems)
+    return Subject(data, model, name, title, code, device, private, checked.accuracy, warnings)

@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 import tsadv_core as ts
 from tsadv_core.data import ReadOptions
-from tsadv_core.models import ARCHITECTURES, RECIPES
+from tsadv_core.models import RECIPES
 from tsadv_core.progress import Progress
 from tsadv_core.settings import Settings
 
-from ..subject import Subject, open_model
+from ..subject import TRAINABLE, Subject, open_model
 from ..text import number
 
 S = TypeVar("S", bound=Settings)
@@ -68,7 +68,7 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         nargs="?",
-        help=f"{', '.join(ARCHITECTURES)} (default: fcn), or a stored model's file",
+        help=f"{', '.join(TRAINABLE)} (default: fcn), or a stored model's file",
     )
     parser.add_argument(
         "--model", dest="own_model", metavar="MODULE:FACTORY", help="your own model"
@@ -83,9 +83,12 @@ def read_subject(args: argparse.Namespace) -> Subject:
         raise ts.InputError(f"Name one model: {args.model} or {args.own_model}.")
     data, source = read_data(args), args.own_model or args.model or "fcn"
     with progress_bar() as progress:
-        return open_model(
+        subject = open_model(
             data, source, recipe=args.recipe, seed=args.seed, device=args.device, progress=progress
         )
+    for warning in subject.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    return subject
 
 
 def add_limit(parser: argparse.ArgumentParser) -> None:
