@@ -109,12 +109,13 @@ def test_layers_have_the_published_sizes(name, weights):
 @pytest.mark.parametrize("size", [1, 3, 8, 40])
 def test_same_convolution_equals_torchs(size):
     layer, x = SameConv(3, 4, size), SHORT_AND_WIDE.x_test
-    torch.testing.assert_close(layer(x), functional.conv1d(x, layer.weight, padding="same"))
+    expected = functional.conv1d(x, layer.weight, padding="same")
+    torch.testing.assert_close(layer(x[:, :, None])[:, :, 0], expected)
 
 
 def test_causal_convolution_never_sees_the_future():
     x = ORDINARY.x_test[:1].clone().requires_grad_()
-    CausalConv(1, dilation=4, length=40)(x)[..., 30].sum().backward()
+    CausalConv(1, dilation=4, length=40)(x[:, :, None])[..., 30].sum().backward()
     assert x.grad.flatten().nonzero().flatten().tolist() == list(range(6, 31, 4))
 
 

@@ -1,8 +1,6 @@
 """Rewrites trained convolutional layers into the form that gives a gradient fastest.
 
-Batch normalisation is folded into the weights, and activations are kept as images `(N, C, 1, T)`
-with the channels last in memory. That is the layout of the CPU's fastest convolutions and pooling,
-which torch's one-dimensional layers convert to and from on every call.
+Batch normalisation is folded into the weights, and weights and activations keep the channels last.
 """
 
 from functools import singledispatch
@@ -11,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layers import MeanOverTime, NormedConv, Residual, Standardise
+from .layers import NormedConv, Residual, SameConv, Standardise, channels_last
 
 
 class Conv(nn.Module):
@@ -24,7 +22,7 @@ class Conv(nn.Module):
         super().__init__()
         if kernel.shape[-1] % 2 == 0:  # one zero tap costs less than padding the input unevenly
             kernel = functional.pad(kernel, (1, 0))
-        self.weight = nn.Parameter(as_image(kernel))
+        self.weight = nn.Parameter(channels_last(kernel))
         self.bias = None if bias is None else nn.Parameter(bias)
         self.inputs = kernel.shape[1]
         self.padding = 0, kernel.shape[-1] // 2
@@ -33,22 +31,12 @@ class Conv(nn.Module):
         return torch.conv2d(x, self.weight, self.bias, 1, self.padding, 1, x.size(1) // self.inputs)
 
 
-def as_image(x: Tensor) -> Tensor:
-    return x.mT.clone(memory_format=torch.contiguous_format)[:, None].permute(0, 3, 1, 2)
-
-
-class _ToImage(nn.Module):
+class _ChannelsLast(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        return as_image(x)
+        return channels_last(x)
 
 
-class _ImageMean(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        # Through this view the gradient comes back with the channels last, too.
-        return x.permute(0, 2, 3, 1).mean((1, 2))
-
-
-def gain_and_bias(norm: nn.BatchNorm1d) -> tuple[Tensor, Tensor]:
+def gain_and_bias(norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
     """Batch normalisation in eval mode as `gain * x + bias`; the gain is shaped like a kernel."""
     assert norm.running_var is not None and norm.running_mean is not None
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
@@ -74,12 +62,7 @@ def _(layers: nn.Sequential) -> nn.Module:
 
 @freeze.register
 def _(layer: Standardise) -> nn.Module:
-    return nn.Sequential(layer, _ToImage())
-
-
-@freeze.register
-def _(layer: MeanOverTime) -> nn.Module:
-    return _ImageMean()
+    return nn.Sequential(layer, _ChannelsLast())
 
 
 @freeze.register
@@ -93,7 +76,7 @@ def _(layer: nn.ReLU) -> nn.Module:
 
 
 @freeze.register
-def _(layer: nn.Conv1d) -> nn.Module:
+def _(layer: SameConv) -> nn.Module:
     return Conv(layer.weight, layer.bias)
 
 
@@ -103,7 +86,7 @@ def _(layer: NormedConv) -> nn.Module:
 
 
 @freeze.register
-def _(layer: nn.BatchNorm1d) -> nn.Module:
+def _(layer: nn.BatchNorm2d) -> nn.Module:
     return _Affine(*gain_and_bias(layer))
 
 

@@ -29,13 +29,17 @@ class InceptionModule(nn.Module):
         narrow = _FILTERS if inputs > 1 else 1
         self.branches = nn.ModuleList(SameConv(narrow, _FILTERS, size) for size in _SIZES)
         self.pooled = SameConv(inputs, _FILTERS, 1)
-        self.norm = nn.BatchNorm1d(_WIDTH)
+        self.norm = nn.BatchNorm2d(_WIDTH)
 
     def forward(self, x: Tensor) -> Tensor:
         narrow = self.bottleneck(x)
-        pooled = self.pooled(functional.max_pool1d(x, 3, stride=1, padding=1))
+        pooled = self.pooled(_max_pool(x))
         branches = [branch(narrow) for branch in self.branches]
         return torch.relu(self.norm(torch.cat([*branches, pooled], 1)))
+
+
+def _max_pool(x: Tensor) -> Tensor:
+    return functional.max_pool2d(x, (1, 3), stride=1, padding=(0, 1))
 
 
 class Inception(ConvStack):
@@ -95,7 +99,7 @@ class _FrozenModules(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         narrow = self.bottleneck(x)
         parts = [branch(narrow) for branch in self.branches]
-        parts.append(self.pooled(functional.max_pool2d(x, (1, 3), stride=1, padding=(0, 1))))
+        parts.append(self.pooled(_max_pool(x)))
         if self.count == 1:
             return torch.cat(parts, 1).relu_()
         by_network = [part.movedim(1, -1).unflatten(-1, (self.count, -1)) for part in parts]
@@ -133,7 +137,7 @@ class _FrozenEnsemble(nn.Module):
         ]
         head = _joined((head.weight[:, :, None], head.bias) for head in heads)
         self.wide = nn.Sequential(
-            freeze(standardise), *blocks, freeze(mean), nn.Unflatten(1, (-1, 1, 1)), head
+            freeze(standardise), *blocks, mean, nn.Unflatten(1, (-1, 1, 1)), head
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,8 +1,17 @@
-"""Plain layers that several architectures train with."""
+"""Plain layers that several architectures train with.
+
+Convolutional ones take series as images `(N, C, 1, T)`. torch's one-dimensional layers do the same
+inside, but cannot keep the channels last in memory, which is up to three times as fast on a CPU.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+
+def channels_last(x: Tensor) -> Tensor:
+    """`(N, C, T)` as an image with the channels last in memory, also if there is only one."""
+    return x.mT.clone(memory_format=torch.contiguous_format)[:, None].permute(0, 3, 1, 2)
 
 
 class Standardise(nn.Module):
@@ -28,14 +37,14 @@ class Standardise(nn.Module):
 class SameConv(nn.Conv1d):
     """A convolution that keeps the length. An even kernel looks one sample further ahead."""
 
-    def __init__(self, inputs: int, outputs: int, size: int) -> None:
-        super().__init__(inputs, outputs, size, bias=False)
+    def __init__(self, inputs: int, outputs: int, size: int, bias: bool = False) -> None:
+        super().__init__(inputs, outputs, size, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
         size = self.kernel_size[0]
         if size % 2 == 0:
             x = functional.pad(x, (0, 1))
-        return functional.conv1d(x, self.weight, padding=(size - 1) // 2)
+        return torch.conv2d(x, self.weight[:, :, None], self.bias, padding=(0, (size - 1) // 2))
 
 
 class NormedConv(nn.Module):
@@ -44,7 +53,7 @@ class NormedConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, size: int) -> None:
         super().__init__()
         self.conv = SameConv(inputs, outputs, size)
-        self.norm = nn.BatchNorm1d(outputs)
+        self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.norm.forward(self.conv(x))
@@ -54,7 +63,8 @@ class MeanOverTime(nn.Module):
     """Global average pooling."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.mean(-1)
+        # Through this view the gradient comes back with the channels last, too.
+        return x.permute(0, 2, 3, 1).mean((1, 2)) if x.stride(1) == 1 else x.mean((2, 3))
 
 
 class Residual(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from ..progress import Progress
 from .fitting import Training, descend
 from .frozen import freeze
-from .layers import MeanOverTime, Standardise
+from .layers import MeanOverTime, Standardise, channels_last
 from .recipe import Recipe, Shape
 
 NETWORKS: dict[str, type["Network"]] = {}
@@ -64,6 +64,15 @@ class ConvStack(Stack):
 
     def __init__(self, shape: Shape, width: int, *layers: nn.Module) -> None:
         super().__init__(shape, *layers, MeanOverTime(), nn.Linear(width, shape.classes))
+
+    def forward(self, x: Tensor) -> Tensor:
+        standardise, *layers = self.layers
+        x = standardise(x)
+        # Eval mode keeps torch's ordinary layout: it is the reference for the frozen form.
+        x = channels_last(x) if self.training else x[:, :, None]
+        for layer in layers:
+            x = layer(x)
+        return x
 
     def frozen(self) -> nn.Module:
         return freeze(self.layers)

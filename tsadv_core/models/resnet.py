@@ -26,5 +26,5 @@ def _block(inputs: int, width: int) -> Residual:
         NormedConv(width, width, 3),
     )
     return Residual(
-        body, nn.BatchNorm1d(width) if inputs == width else NormedConv(inputs, width, 1)
+        body, nn.BatchNorm2d(width) if inputs == width else NormedConv(inputs, width, 1)
     )

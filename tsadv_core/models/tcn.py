@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .frozen import as_image, freeze
-from .layers import Residual
+from .frozen import freeze
+from .layers import Residual, SameConv, channels_last
 from .network import ConvStack
 from .recipe import Recipe, Shape
 
@@ -44,7 +44,7 @@ class CausalConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         past = functional.pad(x, (self.reach, 0))
-        return functional.conv1d(past, self.kernel(), self.bias, dilation=self.dilation)
+        return torch.conv2d(past, self.kernel()[:, :, None], self.bias, dilation=(1, self.dilation))
 
 
 def _level(inputs: int, dilation: int, length: int) -> Residual:
@@ -54,14 +54,16 @@ def _level(inputs: int, dilation: int, length: int) -> Residual:
         CausalConv(_WIDTH, dilation, length),
         nn.ReLU(),
     )
-    return Residual(body, nn.Identity() if inputs == _WIDTH else nn.Conv1d(inputs, _WIDTH, 1))
+    return Residual(
+        body, nn.Identity() if inputs == _WIDTH else SameConv(inputs, _WIDTH, 1, bias=True)
+    )
 
 
 @freeze.register(CausalConv)
 class _FrozenCausalConv(nn.Module):
     def __init__(self, layer: CausalConv) -> None:
         super().__init__()
-        self.weight = nn.Parameter(as_image(layer.kernel()))
+        self.weight = nn.Parameter(channels_last(layer.kernel()))
         self.bias, self.reach, self.dilation = layer.bias, layer.reach, (1, layer.dilation)
 
     def forward(self, x: Tensor) -> Tensor:
