@@ -34,7 +34,7 @@ from .waiting import result_of, session_jobs, show_error
 from .workspace import choice
 
 _SIGMAS = ["0.01", "0.1", "0.25", "0.5", "1", "2", "4", "10"]
-_FIRST_COUNT = 30
+_FIRST_COUNT = 100
 _METHOD_HELP = (
     "The certifiable model needs no sampling and is always shown. The paper's bound, the tight "
     "bound and uniform noise smooth the chosen model as it is; the trained methods train it again "
@@ -109,6 +109,8 @@ def ask(subject: Subject) -> Request:
             else:
                 request = Request(subject, count, tuple(chosen), alpha)
     st.session_state["certify request"] = request
+    if len(request.chosen) == 1:
+        st.caption("Press Certify to add the smoothing methods to the plots.")
     return request
 
 
@@ -181,10 +183,9 @@ def show_examples(
 
 
 def show_challenge(outcome: Outcome, request: Request) -> None:
-    """Attack the covered model: at once where that is cheap, and else on request."""
+    """Attack the covered model, on request."""
     jobs, subject, seed = session_jobs("challenges", 8), request.subject, int(choice()["seed"])
-    is_cheap = outcome.approach.method is None and request.count <= _FIRST_COUNT
-    if not (is_cheap or jobs.find(outcome) or st.button("Attack this model")):
+    if not (jobs.find(outcome) or st.button("Attack this model")):
         st.caption("An attack shows how far each radius is from the truth. It can take minutes.")
         return
 

@@ -10,6 +10,7 @@ import torch
 import tsadv_core as ts
 from benchmarks.common import print_table
 from tsadv_core.certify import Approach, compare
+from tsadv_core.metrics import norm
 
 SETS = ["ECG200", "ECG5000", "ECGFiveDays", "TwoLeadECG", "GunPoint"]
 PAPER, CERTIFIABLE = Approach("paper", 0.1, 1000), Approach("certifiable")
@@ -34,7 +35,7 @@ def smallest_attacks(outcome, count):
         row[f"{symbol} attack"] = float(
             result.distance.where(result.success, torch.inf)[result.correct].median()
         )
-        moved = (result.adversarial.double() - result.original).cumsum(-1).abs().sum((1, 2))
+        moved = norm(result.adversarial.double() - result.original, "wasserstein")
         inside += int((result.success & (moved < radius)).sum())
         flips += int(result.success.sum())
     return row | {"inside": f"{inside} of {flips}"}
@@ -73,16 +74,20 @@ def seeds(data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
-    parser.add_argument("--full", action="store_true", help="every test series, and five seeds")
+    parser.add_argument("--series", type=int, default=20, help="test series per set")
+    parser.add_argument("--attacked", type=int, default=2, help="of them, on smoothed models")
+    parser.add_argument("--full", action="store_true", help="every test series")
+    parser.add_argument("--seeds", action="store_true", help="only the certifiable model, by seed")
     args = parser.parse_args()
-    count, attacked = (10**9, 50) if args.full else (20, 2)
+    count, attacked = (10**9, 30) if args.full else (args.series, args.attacked)
     for name in args.sets:
         data = ts.load_dataset(name)
+        if args.seeds:
+            print_table(f"{name}: the certifiable model by seed", seeds(data))
+            continue
         rows = spread(len(data.y_test), count)
         title = f"{name}: {len(rows)} test series, {attacked} of them attacked if smoothed"
         print_table(title, recipes(data, rows, attacked))
-        if args.full:
-            print_table(f"{name}: the certifiable model by seed", seeds(data))
 
 
 if __name__ == "__main__":

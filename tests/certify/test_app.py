@@ -134,6 +134,7 @@ def test_the_page_certifies_fills_in_cancels_and_exports(browser, archive):
         running_app(TSADV_DATA=archive) as address,
         opened(browser, f"{address.rstrip('/')}/certify?data=ECG200&model=cnn") as page,
     ):
+        page.get_by_role("button", name="Attack this model").click()
         page.get_by_text("0 of them inside the radius").wait_for()
         page.wait_for_function("document.querySelectorAll('.ts-canvas .main-svg .xy').length >= 6")
 

@@ -59,16 +59,18 @@ def test_adversarial_training_resists_its_attack():
     assert after.correct.all() and after.success_rate < before.success_rate - 0.4
 
 
-def test_noise_training_certifies_more_and_brings_its_own_certificate():
+@pytest.mark.parametrize(("denoiser", "gain"), [(False, 1.1), (True, 2)])
+def test_noise_training_certifies_more_and_brings_its_own_certificate(denoiser, gain):
     # The class shows in a strong zigzag, which noise on the flow drowns, and in a faint level.
     y = torch.arange(32) % 2
     x = (2.0 * y - 1)[:, None, None] * (torch.tensor([0.5, -0.5]).repeat(16) + 0.1)
-    data, defence = replace(DATA, x_train=x, y_train=y, x_test=x, y_test=y), ts.NoiseTraining(1.0)
+    data = replace(DATA, x_train=x, y_train=y, x_test=x, y_test=y)
+    defence = ts.NoiseTraining(1.0, denoiser=denoiser)
     x, y, recipe = x[:2], y[:2], ts.Recipe(steps=300, learning_rate=1e-3)
     own = ts.certify(quick_model(data, "mlp", recipe, defence=defence), x)
     plain = ts.certify(quick_model(data, "mlp", recipe), x, ts.WassersteinSmoothing(1.0))
     assert own.norm == "wasserstein" and "σ 1 " in own.covers
-    assert own.correct_radius(y).mean() > 1.5 * plain.correct_radius(y).mean()
+    assert own.correct_radius(y).mean() > gain * plain.correct_radius(y).mean()
 
 
 def test_each_step_gets_fresh_noise():

@@ -13,8 +13,8 @@ from .approaches import Outcome
 from .certificate import CertifiedNorm
 from .smoothed import Smoothed, smooth
 
-_SMOOTHED_STEPS = 30  # each costs a gradient for every noisy copy
 _SCALES = 8
+_FEWEST_FOOLED = 3  # a share of fewer series says nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +39,12 @@ def challenge(
     x, y, norm = outcome.x, outcome.y, outcome.certificate.norm
     method = outcome.approach.method
     covered = smooth(outcome.model, method, seed=seed) if method else outcome.model
-    search = MinimumNorm(norm=norm, steps=_SMOOTHED_STEPS) if method else MinimumNorm(norm=norm)
+    # On a smoothed model each step costs a gradient for every noisy copy.
+    brief = MinimumNorm(norm=norm, steps=30)
+    search = brief if method else MinimumNorm(norm=norm)
     direct = attack(covered, x, y, search, seed=seed, progress=part(progress, 0, 10, 6))
     smallest = direct.distance.where(direct.success, math.nan)
-    easy = attack(plain, x, y, search, seed=seed, progress=part(progress, 6, 10))
+    easy = attack(plain, x, y, brief, seed=seed, progress=part(progress, 6, 10))
     scales = _scales(torch.cat([easy.distance[easy.success], smallest[direct.success]]))
 
     plain_accuracy, restored = [], []
@@ -51,7 +53,7 @@ def challenge(
         result = attack(plain, x, y, _pgd(norm, scale), seed=seed, progress=part(report, 0, 2))
         plain_accuracy.append(_mean(result.prediction == y))
         fooled, labels = result.adversarial[result.success], y[result.success]
-        if not len(fooled):
+        if len(fooled) < _FEWEST_FOOLED:
             restored.append(math.nan)
         elif isinstance(covered, Smoothed):
             restored.append(_mean(covered.decide(fooled, part(report, 1, 2)) == labels))

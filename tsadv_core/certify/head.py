@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -21,8 +22,9 @@ TOLERANCE = 0.01
 """The held-out accuracy that a candidate may give up, against the best, for a larger radius."""
 
 _MOST_SEARCHED = 1000  # training series in the cross-validation
-_FEW, _REPEATS = 150, 3  # a small set is cut into folds several times
 _SOFTNESS = 0.3
+# A few dozen series cannot tell the candidates apart, so slightly warped copies are held out too.
+_WANTED_HELD_OUT, _MOST_COPIES, _WARP = 400, 8, 0.02
 
 
 class Heads:
@@ -32,12 +34,17 @@ class Heads:
     """
 
     def __init__(
-        self, features: Tensor, peaks: FlowPeaks, training: Training, classes: int
+        self,
+        peaks: FlowPeaks,
+        features_of: Callable[[Tensor], Tensor],
+        training: Training,
+        classes: int,
     ) -> None:
         # A typical size of the flow, so that nothing depends on the scale of the data.
         self.unit = float(training.x.std(0).mean()) * peaks.cells * peaks.cell / 4
         if not self.unit > 0:
             raise InputError("All training series are the same, so there is nothing to learn.")
+        self.features_of, features = features_of, features_of(training.x)
         self.centre = features.mean(0)
         self.features = features - self.centre
         self.peaks, self.sensitivity = peaks, peaks.sensitivity()
@@ -48,17 +55,14 @@ class Heads:
     def best(self, progress: Progress) -> tuple[Tensor, Tensor]:
         """The weights `(classes, C, width)` and biases of the candidate that validates best."""
         candidates = self.features.new_tensor(list(itertools.product(PRICES, LOCALITIES)))
-        repeats = _REPEATS if len(self.features) <= _FEW else 1
-        search = part(progress, 0, 20, 19)
-        rounds = [self._held_out(candidates, part(search, i, repeats)) for i in range(repeats)]
-        margins, importance = (torch.cat(column, -1) for column in zip(*rounds, strict=True))
+        margins, importance = self._held_out(candidates, part(progress, 0, 10, 9))
         # Counting errors cannot rank candidates on twenty series, so near misses count in part.
         width = _SOFTNESS * margins.abs().mean(1, keepdim=True) + 1e-30
         accuracy = torch.special.ndtr(margins / width) @ importance / importance.sum()
         radius = margins.clamp(min=0) @ importance
         chosen = radius.where(accuracy >= accuracy.max() - TOLERANCE, -1).argmax()
         everything = torch.arange(len(self.features), device=candidates.device)
-        weight, bias = self._fit(everything, candidates[chosen, None], part(progress, 19, 20))
+        weight, bias = self._fit(everything, candidates[chosen, None], part(progress, 9, 10))
         return weight[0], bias[0] - (weight[0] * self.centre).sum((1, 2))
 
     def _held_out(self, candidates: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:
@@ -67,16 +71,21 @@ class Heads:
         rows = torch.randperm(len(y), generator=stream, device=y.device)[:_MOST_SEARCHED]
         rows = rows[y[rows].argsort(stable=True)]
         fold = torch.arange(len(rows), device=y.device) % FOLDS
-        margins = candidates.new_zeros(len(candidates), len(rows))
+        copies = min(max(_WANTED_HELD_OUT // len(rows), 1), _MOST_COPIES)
+        margins, importance = [], []
         for index in range(min(FOLDS, len(rows))):
             weight, bias = self._fit(rows[fold != index], candidates, part(progress, index, FOLDS))
             held = rows[fold == index]
-            scores = weight.flatten(2) @ self.features[held].flatten(1).T + bias[..., None]
+            x = self.training.x[held]
+            x = torch.cat([x, *(_warped(x, stream) for _ in range(copies - 1))])
+            features, held = self.features_of(x) - self.centre, held.repeat(copies)
+            scores = weight.flatten(2) @ features.flatten(1).T + bias[..., None]
             rates = torch.stack([steepest(head, self.sensitivity) for head in weight])
             own = y[held].expand(len(candidates), 1, -1)
             gaps = (scores.gather(1, own) - scores) / (rates[..., y[held]] + 1e-30)
-            margins[:, fold == index] = gaps.scatter(1, own, torch.inf).amin(1)
-        return margins, self.importance[rows]
+            margins.append(gaps.scatter(1, own, torch.inf).amin(1))
+            importance.append(self.importance[held])
+        return torch.cat(margins, 1), torch.cat(importance)
 
     def _fit(self, rows: Tensor, candidates: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:
         """One head for each candidate."""
@@ -106,3 +115,12 @@ class Heads:
         gain = gain / (self.features.std(0) + 1e-3 * self.unit)
         gain[..., : self.peaks.cells] = 0.1 * local / self.unit
         return gain / math.sqrt(self.features.shape[1])
+
+
+def _warped(x: Tensor, stream: torch.Generator) -> Tensor:
+    """The series with time locally shifted and stretched."""
+    length = x.shape[-1]
+    knots = _WARP * length * torch.randn(len(x), 1, 4, generator=stream, device=x.device)
+    shift = functional.interpolate(knots, length, mode="linear", align_corners=True)
+    time = (torch.arange(length, device=x.device) + shift).clamp(0, length - 1).expand_as(x)
+    return x.gather(2, time.long()).lerp(x.gather(2, time.ceil().long()), time.frac())

@@ -34,10 +34,12 @@ class Certifiable(Network):
         self.register_buffer("bias", torch.zeros(shape.classes))
 
     def fit(self, training: Training, progress: Progress) -> None:
+        def features_of(x: Tensor) -> Tensor:
+            batches = x.split(self._batch(x))
+            return torch.cat([self.peaks(self._flow(batch)).float() for batch in batches]).to(x)
+
         self.peaks.fit(training.x)
-        flows = (self._flow(batch) for batch in training.x.split(self._batch(training.x)))
-        features = torch.cat([self.peaks(carried).float() for carried in flows])
-        heads = Heads(features.to(self.weight), self.peaks, training, self.shape.classes)
+        heads = Heads(self.peaks, features_of, training, self.shape.classes)
         self.weight, self.bias = heads.best(progress)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -53,7 +55,7 @@ class Certifiable(Network):
         limits = steepest(weight, sensitivity)
 
         def work(rows: slice) -> tuple[Tensor, Tensor]:
-            progress(rows.start / len(x), f"Certifying series {rows.start + 1} of {len(x)}")
+            progress(rows.start / len(x), f"Series {rows.start + 1} of {len(x)}")
             return self._radii(x[rows], weight, sensitivity, limits)
 
         classes, radii = zip(*in_batches(work, len(x), self._batch(x)), strict=True)

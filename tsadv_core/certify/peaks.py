@@ -48,7 +48,7 @@ class FlowPeaks(nn.Module):
         """The flow `(N, C, cells)` in the dtype of `x`."""
         carried = flow(x - self.level.to(x))
         padded = functional.pad(carried, (0, self.cells * self.cell - x.shape[-1]))
-        return padded.unflatten(-1, (self.cells, self.cell)).sum(-1)
+        return torch.unflatten(padded, -1, (self.cells, self.cell)).sum(-1)
 
     def responses(self, carried: Tensor) -> Tensor:
         """Each filter's response `(N, C, filters, cells)` to a flow."""
@@ -67,10 +67,10 @@ class FlowPeaks(nn.Module):
         sides = weights[..., self.cells :].unflatten(-1, (-1, 2, _BLOCKS)).unbind(-2)
         blocks, index = _blocks(responses), torch.arange(_BLOCKS, device=responses.device)
         impulses = responses.new_zeros(*responses.shape[:-1], 2 * self.cells)
-        for sign, extreme, side in zip((1, -1), (torch.max, torch.min), sides, strict=True):
-            tops, offsets = extreme(blocks, -1)
-            is_later = sign * tops.diff() > 0
-            chosen = torch.cat([extreme(tops, -1, True)[1], index[:-1] + is_later], -1)
+        for sign, side in zip((1, -1), sides, strict=True):
+            extremes, offsets = blocks.max(-1) if sign > 0 else blocks.min(-1)
+            tops = sign * extremes
+            chosen = torch.cat([tops.argmax(-1, True), index[:-1] + (tops.diff() > 0)], -1)
             places = chosen * blocks.shape[-1] + offsets.gather(-1, chosen)
             impulses.scatter_add_(-1, places, sign * side)
         mirrored = self._spectrum(self.filters.flip(-1).to(responses))
@@ -109,7 +109,7 @@ def steepest(weights: Tensor, sensitivity: Tensor) -> Tensor:
 
 
 def _blocks(values: Tensor) -> Tensor:
-    return values.unflatten(-1, (_BLOCKS, -1))
+    return torch.unflatten(values, -1, (_BLOCKS, -1))
 
 
 def _windows(tops: Tensor) -> Tensor:

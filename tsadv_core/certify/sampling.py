@@ -45,7 +45,7 @@ def sampled_certificate(
     def tick(index: int, per_draw: float, drawn: int) -> None:
         progress(
             (index + min(1, per_draw * drawn)) / len(x),
-            f"Certifying series {index + 1} of {len(x)}",
+            f"Series {index + 1} of {len(x)}",
         )
 
     if largest_radius(method, alpha) > 0:

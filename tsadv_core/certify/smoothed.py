@@ -43,7 +43,7 @@ class Smoothed(nn.Module):
             ]
         else:
             parts = [self.base(batch) for batch in batches]
-        scores = torch.cat(parts).unflatten(0, (len(x), GRADIENT_DRAWS))
+        scores = torch.unflatten(torch.cat(parts), 0, (len(x), GRADIENT_DRAWS))
         # Measured in their own spread, logits of any scale give a vote that has a gradient.
         centred = (scores - scores.mean(2, keepdim=True)).detach()
         spread = centred.std(1, keepdim=True).amax(2, keepdim=True)

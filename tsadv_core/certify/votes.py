@@ -50,9 +50,9 @@ class Voter:
 
     @torch.no_grad()
     def _timed(self, batch: Tensor) -> Tensor:
-        start = time.perf_counter()
+        start = time.thread_time()
         parts = list(in_batches(lambda rows: self._model(batch[rows]), len(batch), len(batch)))
-        seconds = time.perf_counter() - start
+        seconds = time.thread_time() - start
         if batch.is_cpu and seconds > _BATCH_SECONDS:
             self._size = max(self._size // 2, self._usual // 4, 1)
         elif batch.is_cpu and seconds < _BATCH_SECONDS / 3 and len(batch) == self._size:
