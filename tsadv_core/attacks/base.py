@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -88,6 +88,11 @@ class Attack(Settings):
     def bounds(self) -> dict[str, float]:
         """The limit on each norm that has one."""
         return {self.norm: getattr(self, self.budget_field)} if self.budget_field else {}
+
+    def with_budget(self, budget: float) -> Self:
+        """The same attack with another budget; one that has none stays as it is."""
+        changes: dict[str, Any] = {self.budget_field: budget} if self.budget_field else {}
+        return dataclasses.replace(self, **changes)
 
     def unused(self) -> set[str]:
         """The fields that have no effect under the present settings."""

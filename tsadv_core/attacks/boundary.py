@@ -19,7 +19,8 @@ class BoundaryWalk(Walk):
     linearised model flips. After `turns` such steps, a bracketed search along the last ray,
     which takes no gradients, lands just across the real boundary.
 
-    `pace` scales the turns; a walk with no `start` begins with the linear model's optimum.
+    A walk with no `start` begins with the linear model's optimum. `pace` scales the turns, and
+    `growth` is the factor by which `delta` may grow in a step on a plateau.
     """
 
     def __init__(
@@ -29,17 +30,19 @@ class BoundaryWalk(Walk):
         ball: Ball,
         turns: int,
         start: Tensor | None = None,
-        pace: Tensor | None = None,
+        pace: Tensor | float = 1.0,
+        growth: float = 1.1,
     ) -> None:
         super().__init__(problem, goal, turns + _LANDING_STEPS)
         self.ball, self.turns, self.leaves_early = ball, turns, True
-        self.pace = problem.per_series(1) if pace is None else pace
+        self.pace, self.growth = pace, growth
         self.trust, self.expected = problem.per_series(1), problem.per_series(-torch.inf)
         self.is_fresh = start is None
         self.radius = 0.01 * problem.amplitude
         self.farthest = 1e6 * problem.amplitude
         if start is not None:
-            self.delta, self.radius = start, ball.size(start).clamp_min(TINY)
+            size = ball.size(start)
+            self.delta, self.radius = start, size.where(size > 0, self.radius)
         self.aim = _PRECISION / 2 * problem.lead + problem.clearance
         # Along the ray: the margin's rise over its length, and radii either side of the boundary.
         self.rise, self.short = problem.per_series(1), problem.per_series(0)
@@ -59,7 +62,10 @@ class BoundaryWalk(Walk):
         if self.is_fresh and not step:
             scale = scale.clamp(1e-4, 100 * self.ball.spread)
         else:
-            scale = scale.clamp_max(2).maximum(torch.where(probe.margin > 0, 0.5, 0.8))
+            # Grow only as far as growing has been paying: past a crest, it never flips.
+            payoff = probe.steepness * here / self.problem.lead
+            most = torch.where(payoff < 0, 0.8, (self.growth + 0.4 * payoff).clamp_max(2))
+            scale = scale.minimum(most).maximum(torch.where(probe.margin > 0, 0.5, 0.8))
             self.expected = value + probe.steepness * (scale * there - here)
         self.rise = (probe.steepness * there * scale).clamp_min(TINY)
         if step == self.turns - 1:

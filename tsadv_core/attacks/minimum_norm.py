@@ -16,6 +16,8 @@ from .goal import Goal, one_hot
 from .problem import Problem
 
 _STEPS_PER_WALK = 20
+_RESCUES = 6  # further walks, for the series that nothing has flipped
+_REFINING_PACE = 0.2
 _SCREENING_SHARE = 0.2  # of the steps, at most, to find the nearest rival classes
 
 
@@ -49,22 +51,38 @@ class MinimumNorm(Confined):
         walks = max(1, (self.steps - spent) // _STEPS_PER_WALK)
         turns = (self.steps - spent) // walks
         best, smallest = torch.zeros_like(problem.x), problem.per_series(torch.inf)
-        for index in range(walks):
-            is_found = smallest.isfinite()
-            if index < min(len(rivals), (walks + 1) // 2):
+        rows = torch.arange(len(best), device=best.device)
+        for index in range(walks + _RESCUES):
+            if index >= walks:
+                (rows,) = smallest.isinf().nonzero(as_tuple=True)
+                if not len(rows):
+                    break
+                part, length = problem.take(rows), max(turns, _STEPS_PER_WALK)
+                if index == walks:
+                    walk = BoundaryWalk(part, part.flip, ball.take(rows), length, growth=2)
+                else:
+                    walk = _restart(part, ball.take(rows), length, smallest[rows], index)
+            elif index < min(len(rivals), (walks + 1) // 2):
                 walk = BoundaryWalk(problem, rivals[index], ball, turns)
+            elif index == walks - 1 > 1:
+                walk = BoundaryWalk(problem, problem.flip, ball, turns, best, _REFINING_PACE)
             else:
-                radius = smallest.where(is_found, problem.amplitude * ball.spread)
-                start = ball.random_point(problem.noise(f"start {index}"), radius)
-                # Where nothing has flipped yet, gentler turns may get through.
-                pace = torch.where(is_found, 1.0, 0.5**index)
-                if index == walks - 1 > 1:
-                    start, pace = best.where(column(is_found), start), 0.2 * pace
-                walk = BoundaryWalk(problem, problem.flip, ball, turns, start, pace)
-            delta, score = descend(walk, (index / walks, (index + 1) / walks))
-            best = delta.where(column(-score < smallest), best)
-            smallest = smallest.minimum(-score)
+                walk = _restart(problem, ball, turns, smallest, index)
+            delta, score = descend(walk, (min(1, index / walks), min(1, (index + 1) / walks)))
+            best[rows] = delta.where(column(-score < smallest[rows]), best[rows])
+            smallest[rows] = smallest[rows].minimum(-score)
         return best
+
+
+def _restart(
+    problem: Problem, ball: Ball, turns: int, smallest: Tensor, index: int
+) -> BoundaryWalk:
+    """A walk from noise. Where nothing has flipped yet, it tries other sizes, paces and growths."""
+    is_found = smallest.isfinite()
+    radius = smallest.where(is_found, 0.3 ** (index % 3 + 1) * 3 * ball.spread * problem.amplitude)
+    start = ball.random_point(problem.noise(f"start {index}"), radius)
+    pace = torch.where(is_found, 1.0, 0.3 ** (index // 2 % 3))
+    return BoundaryWalk(problem, problem.flip, ball, turns, start, pace, 2.0 if index % 2 else 1.1)
 
 
 def _nearest_rivals(problem: Problem, ball: Ball, most: int) -> tuple[list[Goal], int]:

@@ -48,7 +48,7 @@ class SFAttack(Confined):
 
     def minimum(self) -> MinimumNorm:
         """The family is narrow enough for one short walk."""
-        return replace(super().minimum(), steps=20)
+        return replace(super().minimum(), steps=16)
 
     def propose(self, problem: Problem) -> Tensor:
         goal = problem.goal()
