@@ -107,8 +107,8 @@ def _show_plan(protocol: Protocol, attacks: int) -> None:
     show_table(tables.plan_rows(expected))
     if expected.power:
         st.caption(
-            "Power is the chance of that verdict for one condition. "
-            "Aim for 80% or more: more readers help most."
+            "Power is the chance of that verdict for one condition. Aim for 80% in the first "
+            "line, where readers and beats differ: add readers, or trials if there are beats."
         )
 
 

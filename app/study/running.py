@@ -88,7 +88,7 @@ def _links(study: Study) -> None:
         study.add_readers()
         st.rerun()
     with st.popover("Change a link"):
-        reader = st.selectbox("Reader", links["Reader"])
+        reader = st.selectbox("Reader", [one.name for one in study.readers()])
         for label, change in (("Revoke the link", study.revoke), ("Make a new link", study.renew)):
             st.button(label, on_click=change, args=(reader,), disabled=reader is None)
 
@@ -96,17 +96,14 @@ def _links(study: Study) -> None:
 def _closing(study: Study) -> None:
     with st.popover("Close the study"):
         st.write("Closing releases the results. A closed study takes no answers and stays closed.")
-        if st.button("Close it for good", type="primary"):
-            st.session_state["closing"] = study.path
-        if st.session_state.get("closing") != study.path:
+        if not st.button("Close it for good", type="primary"):
             return
-        # Asked only now, since readers may have finished after the page was drawn.
         if waiting := study.unfinished():
             st.warning(f"Trials are left for {', '.join(waiting)}.")
-            if not st.button("Close it anyway"):
-                return
-        study.close()
-        st.rerun()
+            st.button("Close it anyway", on_click=study.close)
+        else:
+            study.close()
+            st.rerun()
 
 
 def _show_results(study: Study, results: Results) -> None:
@@ -127,6 +124,6 @@ def _show_results(study: Study, results: Results) -> None:
         show_table(section.rows)
     if results.conditions and len(caught := results.most_caught(1)):
         st.subheader("The beat most often caught", anchor=False)
-        condition, series = caught.loc[0, ["condition", "series"]].astype(int)
+        condition, series = (int(caught[name].iloc[0]) for name in ("condition", "series"))
         beat = study.stimuli.series.tolist().index(series)
         show_figure(figures.stimulus(study.design, study.stimuli, condition, beat), "most caught")

@@ -56,7 +56,7 @@ def plan_rows(plan: Plan) -> Rows:
         "Trials per reader": str(plan.trials_per_reader),
         "Minutes per reader": f"about {plan.minutes_per_reader:.0f}",
         "Test series needed": str(plan.beats_needed),
-    } | {f"Power: {name}": f"{power:.0%}" for name, power in plan.power.items()}
+    } | {f"Power to show {name}": f"{power:.0%}" for name, power in plan.power.items()}
     if plan.precision:
         items["Threshold known to within a factor of"] = f"{plan.precision:.2f}"
     return [{"With simulated readers": item, "Expect": text} for item, text in items.items()]

@@ -49,7 +49,8 @@ def analyse(
     protocol = Protocol(margin=margin, catch_pass=catch_pass)
     table = checked_answers(answers, rated=False)
     table = table[table["kind"].isin(["test", "catch"])]
-    overall, results = screen(table, protocol.catch_pass), {}
+    overall = screen(table, protocol.catch_pass)
+    results: dict[Hashable, ConditionResult] = {}
     for condition, rows in table.groupby("condition", sort=False, observed=True):
         is_catch = rows["kind"] == "catch"
         if not is_catch.all():
@@ -65,7 +66,7 @@ def checked_answers(answers: pd.DataFrame, rated: bool) -> pd.DataFrame:
     """The columns that the analysis reads, in known types, or an error that names the row."""
     if not isinstance(answers, pd.DataFrame):
         raise InputError(f"The answers must be a DataFrame, not {type(answers).__name__}.")
-    allowed = {"kind": KINDS, "correct": (True, False)}
+    allowed: dict[str, tuple[object, ...]] = {"kind": KINDS, "correct": (True, False)}
     if rated:
         allowed |= {"altered": (True, False), "rating": tuple(range(RATINGS))}
     names = ["reader", "series", "condition", *allowed]

@@ -60,4 +60,4 @@ def obviously_altered(
         # An artefact need not change a reading; a trace that is also upside down must.
         middle = (spare.amax(-1, keepdim=True) + spare.amin(-1, keepdim=True)) / 2
         altered = torch.where(strength[:, None, None] == 1, 2 * middle - altered, altered)
-    return altered.clamp(low, high)
+    return torch.clamp(altered, low, high)

@@ -118,7 +118,7 @@ def agreement(choice: Array, item: Array) -> Mean | None:
     seen, yes = np.bincount(item), np.bincount(item, choice)
     pairs = special.comb(seen, 2)
     alike = special.comb(yes, 2) + special.comb(seen - yes, 2)
-    items = np.count_nonzero(pairs)
+    items = int(np.count_nonzero(pairs))
     if items < 2:
         return None
     share = alike.sum() / pairs.sum()

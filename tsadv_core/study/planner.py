@@ -9,7 +9,7 @@ from scipy import optimize, special
 from ..errors import InputError
 from ..progress import Progress, silent
 from .intervals import Array, Estimate
-from .protocol import RATINGS, Protocol
+from .protocol import MOST_TRIALS, RATINGS, Protocol
 from .schedule import beats_of
 from .staircase import RUNGS, budget_at, chance_correct, next_rung, threshold_rung
 from .tasks import TESTS, Answers, Verdict
@@ -51,6 +51,8 @@ def plan(
     if protocol.readers < 1 or attacks < 1:
         raise InputError("A plan needs at least one reader and one attack.")
     conditions = protocol.conditions(attacks)
+    if protocol.trials * conditions > MOST_TRIALS:
+        raise InputError(f"A reader can have {MOST_TRIALS:,} trials over all conditions.")
     length = protocol.length(conditions)
     size = length, 1 + length * SECONDS_PER_TRIAL / 60, protocol.trials * conditions
     rng = np.random.default_rng(seed)
@@ -68,28 +70,26 @@ def plan(
 
 
 def _scenarios(protocol: Protocol) -> dict[str, tuple[Scenario, Verdict]]:
-    margin = protocol.bound
+    """By name: simulated readers well on either side of the margin, and the right verdict."""
+    room = 1 - protocol.bound
     if protocol.task == "same-reading":
-        hidden, seen = 1 - (1 - margin) / 5, max(1 - 3 * (1 - margin), margin / 2)
-        truth = f"{hidden:.0%} of pairs read alike"
+        hidden, seen = 1 - room / 5, max(1 - 3 * room, protocol.bound / 2)
     else:
-        hidden, seen, truth = 0.5, (1 + margin) / 2 - (1 - margin) / 8, "readers are at chance"
+        hidden, seen = 0.5, protocol.bound + 3 / 8 * room
+    when = f"if the true {TESTS[protocol.task].score_name} is"
     return {
-        f"Imperceptible, if {truth} and readers and beats do not differ": (
+        f"imperceptible, {when} {hidden:.0%} on average": (Scenario(hidden), "imperceptible"),
+        f"imperceptible, {when} {hidden:.0%} for every reader and beat": (
             Scenario(hidden, 0, 0),
             "imperceptible",
         ),
-        f"Imperceptible, if {truth} on average": (Scenario(hidden), "imperceptible"),
-        f"Detectable, if the {TESTS[protocol.task].score_name} is {seen:.0%} on average": (
-            Scenario(seen),
-            "detectable",
-        ),
+        f"detectable, {when} {seen:.0%} on average": (Scenario(seen), "detectable"),
     }
 
 
 def _layout(protocol: Protocol, conditions: int) -> tuple[Array, Array]:
     """Reader and beat of each trial in the first condition."""
-    readers = np.arange(protocol.readers)
+    readers = range(protocol.readers)
     beats = [beats_of(reader, conditions, protocol.trials)[0] for reader in readers]
     return np.repeat(readers, protocol.trials), np.concatenate(beats)
 
@@ -101,7 +101,7 @@ def _effects(reader: Array, series: Array, scenario: Scenario, rng: np.random.Ge
 
 @lru_cache
 def _shift_for_area(area: float, spread: float) -> float:
-    """How far altered traces must lie from originals, N(0, 1), for their ratings to have this AUC."""
+    """How far altered traces must lie from originals, N(0, 1), for ratings to have this AUC."""
     beaten = (np.arange(RATINGS) + 0.5) / RATINGS  # share of originals below a rating, ties halved
 
     def excess(shift: float) -> float:

@@ -7,7 +7,7 @@ from ..settings import Settings, setting
 
 Task = Literal["two-alternative", "single-trace", "same-reading", "threshold"]
 
-MOST_READERS = 500
+MOST_READERS, MOST_TRIALS = 500, 2000
 ENOUGH_CATCHES = 5
 """The fewest catch trials of which an attentive reader may miss one."""
 RATINGS = 6

@@ -9,12 +9,12 @@ from scipy import special
 
 from .intervals import Array, Estimate, two_way_mean
 
-RUNGS = 9
-LADDER = 2 ** np.linspace(-4, 2, RUNGS)
+RUNGS = 13
+LADDER = 2 ** np.linspace(-6, 2, RUNGS)
 """Each rung's budget, as a multiple of the one that the coordinator named."""
 
 _LAPSE = 0.02
-_THRESHOLDS = np.linspace(-2, RUNGS + 1, 49)
+_THRESHOLDS = np.linspace(-2, RUNGS + 1, 65)
 _WIDTHS = np.geomspace(0.4, 2.5, 5)
 
 

@@ -19,10 +19,10 @@ from ..progress import Progress, part, silent
 from ..randomness import fingerprint, generator
 from .design import DISTANCES, Condition, Design, Draft, Stimuli
 from .display import fits_paper, obviously_altered, shared_scale
-from .protocol import Protocol
+from .protocol import MOST_TRIALS, Protocol
 from .staircase import LADDER
 
-MOST_TRIALS, MOST_CHANNELS, MOST_SAMPLES, MOST_VALUES = 2000, 12, 10_000, 50_000_000
+MOST_CHANNELS, MOST_SAMPLES, MOST_VALUES = 12, 10_000, 50_000_000
 
 
 class _Attacked(NamedTuple):
@@ -58,9 +58,11 @@ def prepare(
     wanted = protocol.trials * count
     order = _distinct(data.x_test, seed)[: max(200, 10 * wanted)]
 
+    is_staircase = protocol.task == "threshold"
+
     def is_usable(found: _Attacked) -> Tensor:
         # A staircase must be able to go below the budget at which the model flips.
-        return found.flipped.flatten(0, 1).all(0) | (protocol.task == "threshold")
+        return found.flipped.flatten(0, 1).all(0) | is_staircase
 
     found, tried = None, 0
     for rows in order.split(max(50, wanted + wanted // 4)):
@@ -254,7 +256,7 @@ def _distances(original: Tensor, altered: Tensor, progress: Progress) -> Tensor:
         progress(index / len(groups), "Measuring distances")
         sizes = distances(original, group)
         tables.append(torch.stack([sizes[name] for name in DISTANCES], 1))
-    return torch.stack(tables).unflatten(0, altered.shape[:2])
+    return torch.stack(tables).view(*altered.shape[:3], -1)
 
 
 def _conditions(

@@ -37,7 +37,8 @@ class Answers(NamedTuple):
         return Answers(*(column[rows] for column in self))
 
     def by_reader(self) -> Iterator["Answers"]:
-        return (self.where(self.reader == reader) for reader in np.unique(self.reader))
+        order = np.argsort(self.reader, kind="stable")
+        return map(self.where, np.split(order, np.flatnonzero(np.diff(self.reader[order])) + 1))
 
     def mean(self, values: Array) -> Mean:
         return two_way_mean(values.astype(float), self.reader, self.series)
