@@ -42,7 +42,7 @@ def cases(name):
         x = torch.randn(MOST_SERIES, 1, length, generator=torch.Generator().manual_seed(0))
         y = torch.tensor([0, 1])
         data = ts.Dataset("Random", x[:2], y, x[:2], y, ["a", "b"])
-        model = ts.train(data, name, recipe=ts.Recipe(steps=1), device="cpu")
+        model = ts.train(data, name, recipe=ts.Recipe(steps=1), device="cpu", store=False)
         # Plain MiniRocket needs 200 kB per time step, which bounds the batch on a GPU.
         for count in sorted({1, min(batch_size(length, device), 25_000 // length, MOST_SERIES)}):
             with (

@@ -15,7 +15,8 @@ from safetensors.torch import save
 import tsadv_core as ts
 from tests.models.quick import quick_model
 from tests.synthetic import bumps
-from tsadv_core.models import model_bytes
+from tsadv_core.models import ARCHITECTURES, Shape, model_bytes
+from tsadv_core.randomness import fingerprint
 
 DATA = bumps()
 
@@ -60,6 +61,26 @@ def test_format_1_written_by_hand_still_opens():
     weights["network.layers.8.weight"][1] = 1
     loaded = ts.load_model(save(weights, {"tsadv": json.dumps(card)}))
     assert loaded(torch.ones(1, 1, 9)).tolist() == [[0, 12 * 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("mlp", "89d465f9"),
+        ("fcn", "5bafa2da"),
+        ("cnn", "fab8a51f"),
+        ("resnet", "ea5e96c6"),
+        ("tcn", "9d0b1348"),
+        ("inception", "45f4af76"),
+        ("inceptiontime", "326ff388"),
+        ("minirocket", "dccff20f"),
+    ],
+)
+def test_tensor_names_and_shapes_are_those_of_format_1(name, layout):
+    """A change here needs a new format version, and a way to read the old one."""
+    with torch.device("meta"):
+        tensors = sorted(ARCHITECTURES[name](Shape(2, 96, 3)).state_dict().items())
+    assert fingerprint(*(f"{key}{tuple(tensor.shape)}" for key, tensor in tensors))[:8] == layout
 
 
 class RunsCode:
