@@ -1,16 +1,20 @@
 """The model as attacks see it: logits and gradients, in batches that suit the device."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from ..devices import batch_size, in_batches
 from ..errors import InputError
+from ..inference import checked_logits
 from .goal import Goal
 
-# What a batch may keep for its backward pass. A CPU is fastest while that stays in its cache.
-_KEPT_BYTES = {"cpu": 12 << 20, "mps": 1 << 30, "cuda": 4 << 30}
+T = TypeVar("T")
+
+# A dense model's time goes into reading its weights, which a large batch does once.
+_DENSE_BATCH = 256
 
 
 class Oracle:
@@ -20,19 +24,28 @@ class Oracle:
         self.model = model
         self.decide: Callable[[Tensor], Tensor] | None = getattr(model, "decide", None)
         self.gradients = 0
-        self._batch = batch_size(x.shape[-1], x.device)
-        self._is_sized = len(x) == 1
+        self._usual = batch_size(x.shape[-1], x.device)
+        self._batch = max(self._usual, _DENSE_BATCH if _is_dense(model, x) else 1)
+
+    def clean_logits(self, x: Tensor) -> Tensor:
+        """Like `logits`, with a clear error if the model does not fit the series."""
+        first, rest = x[: self._usual], x[self._usual :]
+        logits = _finite(checked_logits(self.model, first))
+        if len(rest):
+            logits = torch.cat([logits, self.logits(rest)])
+        broken = logits.isnan().any(1).nonzero()
+        if len(broken):
+            raise InputError(f"The model gives NaN for series {int(broken[0])} before any attack.")
+        return logits
 
     def logits(self, x: Tensor) -> Tensor:
-        with torch.no_grad():
-            parts = in_batches(lambda rows: self.model(x[rows]), len(x), self._batch)
-            return _finite(torch.cat(list(parts)))
+        return _finite(torch.cat(self._batched(lambda rows: self.model(x[rows]), len(x))))
 
     def logits_and_gradient(self, x: Tensor, goal: Goal) -> tuple[Tensor, Tensor]:
         def run(rows: slice) -> tuple[Tensor, Tensor]:
             with torch.enable_grad():
                 series = x[rows].detach().requires_grad_()
-                scores = self.model(series) if self._is_sized else self._sizing_forward(series)
+                scores = self.model(series)
             logits, gradient = _finite(scores.detach()), None
             if scores.requires_grad:
                 slope = goal.slope(logits, rows)
@@ -44,25 +57,30 @@ class Oracle:
                 )
             return logits, gradient
 
-        logits, gradients = zip(*in_batches(run, len(x), self._batch), strict=True)
+        parts = self._batched(run, len(x))
         self.gradients += len(x)
+        if len(parts) == 1:
+            return parts[0]
+        logits, gradients = zip(*parts, strict=True)
         return torch.cat(logits), torch.cat(gradients)
 
-    def _sizing_forward(self, series: Tensor) -> Tensor:
-        """Run the model, and size later batches by the activations that it keeps."""
-        kept: dict[int, int] = {}
+    def _batched(self, work: Callable[[slice], T], count: int) -> list[T]:
+        """A size at which memory ran out is not tried again in later steps."""
 
-        def note(tensor: Tensor) -> Tensor:
-            if tensor.requires_grad and tensor.shape[:1] == series.shape[:1]:
-                kept[tensor.data_ptr()] = tensor.nbytes
-            return tensor.detach()
+        def remembering(rows: slice) -> T:
+            try:
+                return work(rows)
+            except torch.OutOfMemoryError:
+                self._batch = max(1, (rows.stop - rows.start) // 2)
+                raise
 
-        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-            scores: Tensor = self.model(series)
-        per_series = (series.nbytes + sum(kept.values())) / len(series)
-        self._batch = max(1, int(_KEPT_BYTES[series.device.type] / per_series))
-        self._is_sized = True
-        return scores
+        return list(in_batches(remembering, count, self._batch))
+
+
+def _is_dense(model: nn.Module, x: Tensor) -> bool:
+    """Whether the model's first weights are a matrix over the whole series."""
+    first = next(model.parameters(), None)
+    return first is not None and first.ndim == 2 and first.shape[1] == x[0].numel()
 
 
 def _finite(logits: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..data.dataset import Dataset
 from ..devices import Device, in_batches
 from ..errors import InputError
-from ..inference import Values, as_labels, as_series, checked_logits, evaluating
+from ..inference import Values, as_labels, as_series, evaluating
 from ..progress import Progress, silent
 from ..settings import one_of
 from .base import Attack
@@ -22,7 +22,7 @@ from .rounding import within_bounds
 Watch = Callable[[int, Tensor], None]
 
 # Values attacked at once. The model sees them in smaller batches, refilled as series finish.
-_CPU_POOL, _GPU_POOL = 1 << 17, 1 << 24
+_CPU_POOL, _GPU_POOL = 1 << 18, 1 << 24
 # A vote changes a little past the boundary of the stand-in that gives the gradients.
 _PUSHES = (1.03, 1.03, 1.05, 1.1, 1.2, 1.3, 1.5)
 
@@ -61,7 +61,7 @@ def attack(
         original = as_series(x).clone()
         series = original.to(place)
         oracle = Oracle(ready, series)
-        clean_logits = _clean_logits(ready, series)
+        clean_logits = oracle.clean_logits(series)
         labels = as_labels(y, *clean_logits.shape).to(place)
         goal = None if target is None else _as_target(target, *clean_logits.shape).to(place)
         _check_reference(reference, series, clean_logits.shape[1])
@@ -157,14 +157,6 @@ class _Reporter:
         if self.watch:
             self.current[problem.rows] = problem.x + delta
             self.watch(next(self.steps), self.current.to("cpu", copy=True))
-
-
-def _clean_logits(model: nn.Module, x: Tensor) -> Tensor:
-    logits = checked_logits(model, x).float()
-    broken = logits.isnan().any(1).nonzero()
-    if len(broken):
-        raise InputError(f"The model gives NaN for series {int(broken[0])} before any attack.")
-    return logits.clamp(-1e30, 1e30)
 
 
 def _as_target(target: Values, count: int, classes: int) -> Tensor:
