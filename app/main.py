@@ -1,5 +1,6 @@
 """The entry script. Pages live in another folder, so that no link can bypass this list."""
 
+from importlib import import_module
 from importlib.resources import files
 
 import streamlit as st
@@ -40,5 +41,7 @@ else:
         for name in PAGES
         if (files("tsadv_pages") / f"{name}.py").is_file()
     }
+# Waits for the launcher's import. A page that imported a submodule meanwhile would break both.
+import_module("tsadv_core")
 st.session_state["pages"] = pages
 st.navigation(list(pages.values()), position="top").run()

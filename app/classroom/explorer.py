@@ -19,7 +19,8 @@ from .turns import LONGEST_DELAY, Turns
 
 T = TypeVar("T")
 
-CAPS = {"steps": 100, "searches": 5}
+CAPS = {"steps": 200, "searches": 5, "starts": 3}
+"""The most of each count in an attack's settings. Any other count is held to its default."""
 DRAWS = 200
 SHAPELET_RATIO = ts.SFAttack().shapelet_ratio
 LIMITS = (
@@ -56,7 +57,8 @@ class ClassExplorer(Explorer):
 
 def _limits(method: Attack) -> dict[str, Any]:
     """The settings that decide how much work `method` is, cut to what a student may ask."""
-    cut = {n: min(getattr(method, n), cap) for n, cap in CAPS.items() if n in method.describe()}
+    counts = [spec for spec in method.describe().values() if spec.kind is int]
+    cut = {s.name: min(getattr(method, s.name), CAPS.get(s.name, s.default)) for s in counts}
     return cut | ({"shapelet_ratio": SHAPELET_RATIO} if isinstance(method, Confined) else {})
 
 

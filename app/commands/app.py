@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     teaching.add_argument("--address", help="this computer's IPv4 address on that network")
     teaching.add_argument("--sets", nargs="+", metavar="NAME", help="default: ECG200")
-    teaching.add_argument("--models", nargs="+", metavar="NAME", help="default: fcn; the lessons' mlp is added")
+    teaching.add_argument(
+        "--models", nargs="+", metavar="NAME", help="default: fcn; the lessons' mlp is added"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

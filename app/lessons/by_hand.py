@@ -4,19 +4,19 @@ from bisect import bisect_left
 
 import numpy as np
 import torch
+from torch import Tensor
 
 import tsadv_core as ts
 from tsadv_core.metrics import norm
 
 from ..explorer.state import method_values
-from ..figures import attack as figures
 from ..figures.attack import Altered
 from ..figures.base import ADVERSARIAL, PINNED, points
 from ..live.view import Choice, Values
 from ..text import number, percent, rounded
 from .controls import Bend
 from .lesson import Lesson, Question
-from .stage import Scene, Stage, held_still, laid_out
+from .stage import Scene, Stage, laid_out, ranged
 
 _HANDLES = 16
 
@@ -67,17 +67,12 @@ class ByHand(Lesson):
         altered = [Altered("yours", original + change, logits)]
         rival = Altered("rival", self._rival.adversarial[0, 0], colour=PINNED, dash="dash")
         both = [*altered, rival] if values["rival"] == "shown" else altered
-        curves = figures.curves(original, both, stage.data.value_unit, None, "")
+        plots = stage.figures(both, self._rival.clean_logits[0], bend.reach)
         heights = (original + change)[list(bend.x)]
-        curves["data"].append(points(bend.x, heights, "handles", ADVERSARIAL, "circle-open", 13))
+        handles = points(bend.x, heights, "handles", ADVERSARIAL, "circle-open", 14)
+        plots["curves"]["data"].append(handles)
         span = (float(original.min()) - bend.reach / 2, float(original.max()) + bend.reach / 2)
-        plots = {
-            "curves": held_still(curves, (-0.03 * len(original), 1.02 * len(original)), span),
-            "probabilities": figures.probabilities(
-                self._rival.clean_logits[0], altered, stage.data.class_names
-            ),
-            "perturbation": figures.perturbation(original, both, stage.data.value_unit, None),
-        }
+        ranged(plots["curves"], x=(-0.03 * len(original), 1.02 * len(original)), y=span)
         size, is_fooled = float(norm(change[None, None], "l2")), bool(logits.argmax() != stage.y)
         answer = f"class {stage.named(logits.argmax())}"
         return Scene(
@@ -86,13 +81,18 @@ class ByHand(Lesson):
             else f"Not fooled yet: it says {answer}. Your L2 size is {number(size)}.",
             laid_out(plots),
             method_values(self._rival.method),
-            self._comparison(size if is_fooled else None),
+            f"The right class leads by {number(self._lead(logits))} points of the model's score; "
+            f"push that below 0. {self._comparison(size if is_fooled else None)}",
             is_fooled,
         )
 
+    def _lead(self, logits: Tensor) -> float:
+        """Shows progress while the probability still sits at 100%."""
+        return float(logits[self.stage.y] - logits.index_fill(0, self.stage.y, -torch.inf).max())
+
     def _comparison(self, size: float | None) -> str:
         if not self._rival.success:
-            return "The minimum-norm attack found no change that flips this series."
+            return "Your rival found no change that flips this series."
         least = float(self._rival.distance)
         ratio = "" if size is None else f" Yours is {number(size / least, 2)} times as large."
-        return f"The minimum-norm attack needs {number(least)}.{ratio}"
+        return f"Your rival needs an L2 size of {number(least)}.{ratio}"

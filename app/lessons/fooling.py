@@ -50,7 +50,8 @@ class Fooling(Lesson):
             ),
             bisect_left(_SHARES, share) if result.success else len(_SHARES),
             f"At step {first}, no sample has moved by more than {percent(share)} of the curve's "
-            f"height. {stage.outcome(result)} Each nudge is small, but they all push one way.",
+            f"height, and the answer has {'' if result.success else 'not '}flipped. Each nudge is "
+            "small, but they all push one way.",
         )
 
     def _after(self, steps: int) -> ts.BIM:
@@ -65,9 +66,8 @@ class Fooling(Lesson):
         share = percent(self._share(float(result.distance)))
         return Scene(
             self.stage.outcome(result),
-            laid_out(self.stage.plots(result)),
+            laid_out(self.stage.plots(result, self._whole.eps)),
             method_values(method),
-            f"The largest move is {share} of the curve's height. The perturbation is the altered "
-            "series minus the original.",
+            f"The largest move is {share} of the curve's height.",
             bool(result.success),
         )

@@ -11,7 +11,7 @@ from ..figures.attack import Altered, spectra
 from ..live.view import Slider, Values
 from ..text import percent
 from .lesson import Lesson, Question
-from .stage import Scene, Stage, laid_out
+from .stage import Scene, Stage, laid_out, reach_of
 
 _HIGHEST = 0.8
 
@@ -40,6 +40,7 @@ class Frequencies(Lesson):
         help = "The share of the waves, from the slowest on, that the attack may not use."
         self.controls = [Slider("cutoff", "Cutoff γ", 0, 0, _HIGHEST, 0.025, help=help)]
         free, filtered = (stage.attack(self._with(cutoff)) for cutoff in (0, _HIGHEST))
+        self._reach = 1.2 * reach_of(free, filtered)
         self.question = Question(
             "You raise γ and keep the budget. What does the change turn into?",
             ("A slow drift", "A fine ripple", "A single spike"),
@@ -56,12 +57,12 @@ class Frequencies(Lesson):
     def scene(self, values: Values) -> Scene:
         method, original = self._with(values["cutoff"]), self.stage.original
         result, edge = self.stage.attack(method), method.cutoff_index(len(original))
-        spectrum = spectra(original, [Altered("altered", result.adversarial[0, 0])], edge)
+        spectrum = spectra(original, [Altered("", result.adversarial[0, 0], dash="dot")], edge)
         energy = dct(original).square()
         below = percent(float(energy[:edge].sum() / energy.sum()))
         return Scene(
             self.stage.outcome(result),
-            laid_out(self.stage.plots(result) | {"spectra": spectrum}),
+            laid_out(self.stage.plots(result, self._reach) | {"spectra": spectrum}),
             method_values(method),
             f"The {edge} slowest of {len(original)} waves are left alone. They hold {below} of "
             f"the signal's energy. The change crosses zero {_crossings(result)} times.",

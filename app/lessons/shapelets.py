@@ -11,7 +11,7 @@ from ..explorer.state import method_values
 from ..live.view import Slider, Values
 from ..text import number, percent
 from .lesson import Lesson, Question
-from .stage import Scene, Stage, laid_out
+from .stage import Scene, Stage, laid_out, reach_of
 
 _ABOUT_THE_SAME = (0.95, 1.05)
 
@@ -40,7 +40,9 @@ class Shapelets(Lesson):
         self._method = stage.fitted(ts.SFAttack(band="all"))
         help = "1 treats both parts alike; 0 leaves the outside alone."
         self.controls = [Slider("weight", "Weight outside λ", 1, 0, 1, 0.025, help=help)]
-        spread, gathered = (_inside(stage.attack(self._with(weight))) for weight in (1, 0))
+        ends = [stage.attack(self._with(weight)) for weight in (1, 0)]
+        self._reach = reach_of(*ends)
+        spread, gathered = map(_inside, ends)
         self.question = Question(
             "You lower λ from 1 to 0. What happens to the change inside the shapelet?",
             ("It shrinks", "It stays about the same", "It grows"),
@@ -60,7 +62,7 @@ class Shapelets(Lesson):
         share = float(energy_share(result.adversarial - result.original, result.mask))
         return Scene(
             self.stage.outcome(result),
-            laid_out(self.stage.plots(result)),
+            laid_out(self.stage.plots(result, self._reach)),
             method_values(method),
             f"Inside the shapelet: {percent(share)} of the energy, and an L2 size of "
             f"{number(_inside(result))}.",

@@ -9,12 +9,12 @@ from tsadv_core.randomness import generator
 
 from ..explorer.state import method_values
 from ..figures.attack import radius_against_sigma
-from ..figures.base import ADVERSARIAL, GREY, ORIGINAL, bars, figure, line
+from ..figures.base import CERTIFIED, GREY, ORIGINAL, bars, figure, line
 from ..live.view import Slider, Values
 from ..text import number, percent, rounded
 from .controls import stops
 from .lesson import Lesson, Question
-from .stage import Scene, Stage, laid_out
+from .stage import Scene, Stage, laid_out, ranged
 
 _STOPS, _COPIES, _COPIES_DRAWN = 30, 20, 5
 
@@ -47,19 +47,15 @@ class Smoothing(Lesson):
             for sigma in stops(slider)
         }
         self._radii = {s: float(c.correct_radius(stage.y)) for s, c in self._certificates.items()}
-        best, last = max(self._radii, key=self._radii.__getitem__), max(self._radii)
+        first, last = self._radii[slider.low], self._radii[slider.high]
         self.question = Question(
-            f"You raise the noise up to σ = {number(last)}. What does the right class's radius do?",
-            (
-                "It is largest at the least noise",
-                "It rises, then falls",
-                "It is largest at the end",
-            ),
-            (best > step) + (best == last),
-            f"It is largest, {number(self._radii[best])}, at σ = {number(best)}. More noise makes "
-            "each vote harder to sway, but too much drowns the signal and the majority is lost. "
+            f"You make the noise {_STOPS} times as strong. What does the certified radius do?",
+            (f"It grows {_STOPS} times too", "It grows, but by less", "It shrinks, or is lost"),
+            2 if last <= first else int(last < 0.95 * _STOPS * first),
+            f"For the right class it goes from {number(first)} to {number(last)}. Stronger noise "
+            "makes each vote harder to sway, but it also drowns the signal and thins the majority. "
             "Mind the small print: a certificate covers the vote, not the plain classifier; it "
-            "covers changes below the radius in that one distance; and it promises the same "
+            "covers only changes below the radius, in that one distance; and it promises the same "
             "answer, not the right one.",
         )
 
@@ -72,8 +68,8 @@ class Smoothing(Lesson):
             line(copy[0], "" if index else "noisy copies", GREY, width=0.8)
             for index, copy in enumerate(copies[:_COPIES_DRAWN])
         ]
-        original = line(stage.original, "original", ORIGINAL, width=3)
-        counts = bars(names, torch.bincount(votes, minlength=len(names)), "", ADVERSARIAL)
+        original = line(stage.original, "original (thick)", ORIGINAL, width=3)
+        counts = bars(names, torch.bincount(votes, minlength=len(names)), "", CERTIFIED)
         attack = float(self._smallest.distance) if self._smallest.success else None
         so_far = {tried: radius for tried, radius in self._radii.items() if tried <= sigma}
         plots = {
@@ -85,10 +81,8 @@ class Smoothing(Lesson):
                 so_far, sigma, attack, NORMS["l2"], stage.subject.title
             ),
         }
-        plots["certificate"]["layout"]["xaxis"] = {
-            "title": {"text": "noise σ"},
-            "range": [0, 1.02 * max(self._radii)],
-        }
+        top = 1.15 * max(attack or 0, *self._radii.values()) or 1
+        ranged(plots["certificate"], x=(0, 1.02 * max(self._radii)), y=(0, top))
         confidence = percent(self._certificates[sigma].confidence)
         return Scene(
             self._promise(sigma),

@@ -12,7 +12,7 @@ from ..live.view import Values
 from ..text import number
 from .controls import Drag
 from .lesson import Lesson, Question
-from .stage import Scene, Stage, held_still, laid_out
+from .stage import Scene, Stage, laid_out, ranged
 
 _LENGTH, _HOME = 41, 10
 _STYLES = {"wasserstein": (VERMILION, "solid"), "linf": (BLUE, "dash")}
@@ -25,7 +25,7 @@ class Spike(Lesson):
         "How different are two series? L∞ compares them sample by sample and reports the largest "
         "gap. The Wasserstein distance sees a series as heaps of sand, and reports the work of "
         "shovelling one into the other: the amount moved, times how far. The flow is the amount "
-        "that passes each sample on the way."
+        "that passes each sample on the way, counted as negative when it goes right."
     )
     formula = ("L∞ = max |δ[t]|", "flow[t] = δ[1] + … + δ[t]", "Wasserstein = Σ |flow[t]|")
     legend = (
@@ -72,9 +72,9 @@ class Spike(Lesson):
         spikes["data"].append(points([place], [1], "drag me", VERMILION, "circle-open", 18))
         ends = (-1, _LENGTH)
         plots = {
-            "curves": held_still(spikes, ends, (-0.1, 1.2)),
+            "curves": ranged(spikes, x=ends, y=(-0.1, 1.2)),
             "distances": self._distances(place),
-            "flow": held_still(flows(home, moved), ends, (-1.2, 1.2)),
+            "flow": ranged(flows(home, moved), x=ends, y=(-1.2, 1.2)),
         }
         radius, linf = (float(self._sizes[name][place]) for name in ("wasserstein", "linf"))
         return Scene(
@@ -93,4 +93,4 @@ class Spike(Lesson):
         ]
         shapes = [rule("x", place, "", GREY)]
         plot = figure("Both distances", traces, "place of the spike", "distance", shapes=shapes)
-        return held_still(plot, (-1, _LENGTH), (0, _LENGTH - _HOME))
+        return ranged(plot, x=(-1, _LENGTH), y=(0, _LENGTH - _HOME))

@@ -29,24 +29,25 @@ class SquareWaves(Lesson):
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage)
         step = rounded(3 * stage.fitted(ts.FGSM()).eps / _STOPS, 1)
-        self.controls = [Slider("eps", "Budget ε", 0, 0, rounded(_STOPS * step), step)]
+        self._top = rounded(_STOPS * step)
+        self.controls = [Slider("eps", "Budget ε", 0, 0, self._top, step)]
         # FGM moves along the gradient itself.
         along = stage.attack(ts.FGM(eps=stage.amplitude)).adversarial[0, 0] - stage.original
         trace = line(along / along.abs().max(), "", GREEN, fill="tozeroy")
-        self._gradient = figure("Gradient", [trace], "sample", "slope (largest is 1)")
+        self._gradient = figure("Gradient", [trace], "sample", "relative slope")
         self.question = Question(
             "One sample matters ten times as much as another. How far does FGSM move it?",
             ("Ten times as far as the other", "Exactly as far", "It moves only that one"),
             1,
             "The rule limits each sample on its own, so holding one back saves nothing for the "
             "others. Every sample moves by the whole ε, up where the gradient is positive and down "
-            "where it is negative. The result is a square wave, which no heart or sensor makes.",
+            "where it is negative. The result is a square wave, whose jumps can give it away.",
         )
 
     def scene(self, values: Values) -> Scene:
         method = ts.FGSM(eps=values["eps"])
         result = self.stage.attack(method)
-        plots = self.stage.plots(result)
+        plots = self.stage.plots(result, self._top)
         plots["perturbation"]["data"][0]["line"]["shape"] = "hvh"
         change = result.adversarial[0, 0] - self.stage.original
         up, down = int((change > 0).sum()), int((change < 0).sum())

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 import tsadv_core as ts
 from tsadv_core.attacks import Attack, AttackResult
-from tsadv_core.progress import silent
 
-from ..explorer.opening import amplitude, opening
+from ..explorer.opening import amplitude, glaring_budget
 from ..explorer.words import sentence
 from ..figures import attack as figures
 from ..figures.attack import Altered
 from ..figures.base import Figure
 from ..live.view import Tile, Values
 from ..subject import Subject
-from ..text import percent
+from ..text import percent, rounded
 
 A = TypeVar("A", bound=Attack)
 
-TALL, SHORT = "clamp(14rem, 29vh, 26rem)", "clamp(12rem, 22vh, 20rem)"
-_SERIES_SCORED = 100
+_TALL, _SHORT = "clamp(14rem, 29vh, 26rem)", "clamp(12rem, 22vh, 20rem)"
+_SERIES_SCORED, _RUNGS = 100, 12
 _ABOUT = {"ECG200": "Each series is one heartbeat: class “1” is normal, and “-1” is not."}
 
 
@@ -80,36 +79,67 @@ class Stage:
         return ts.attack(self.subject.model, self.x, self.y, method, reference=self.data)
 
     def fitted(self, method: A) -> A:
-        """`method` with about the least budget that flips the series."""
-        return cast(A, opening(self.subject, method, self.series, True, silent)[1])
+        """`method` with about the least budget that flips the series, if any does."""
+        least = float(self.attack(method.minimum()).distance)
+        start = least or glaring_budget(self.data, method.norm) / 10
+        ladder = [method.with_budget(rounded(start * 1.2**rung)) for rung in range(1, _RUNGS)]
+        return next((one for one in ladder if self.attack(one).success), ladder[0])
 
     def outcome(self, result: AttackResult) -> str:
         return sentence(result, self.subject.title, self.data.class_names)
 
-    def plots(self, result: AttackResult) -> dict[str, Figure]:
-        """The Explorer's figures of one attack, by the Explorer's names."""
+    def plots(self, result: AttackResult, reach: float) -> dict[str, Figure]:
+        """The Explorer's figures of one attack."""
         altered = [Altered("altered", result.adversarial[0, 0], result.logits[0])]
         mask = None if result.mask is None else result.mask[0, 0]
+        return self.figures(altered, result.clean_logits[0], reach, mask)
+
+    def figures(
+        self, altered: list[Altered], clean_logits: Tensor, reach: float, mask: Tensor | None = None
+    ) -> dict[str, Figure]:
+        """The perturbation's axis stays at ± `reach`, so that a growing change is seen to grow."""
         unit, names = self.data.value_unit, self.data.class_names
+        curves = figures.curves(self.original, altered, unit, mask, "shapelet")
+        curves["data"][0]["name"] = "original (thick)"
+        change = figures.perturbation(self.original, altered, unit, mask)
+        change["layout"]["title"] = {"text": "Perturbation: the change alone"}
+        change["data"][0]["showlegend"] = len(altered) > 1
         return {
-            "curves": figures.curves(self.original, altered, unit, mask, "shapelet"),
-            "probabilities": figures.probabilities(result.clean_logits[0], altered, names),
-            "perturbation": figures.perturbation(self.original, altered, unit, mask),
+            "curves": curves,
+            "probabilities": figures.probabilities(clean_logits, altered, names),
+            "perturbation": ranged(change, y=(-1.15 * reach, 1.15 * reach)),
         }
 
 
-def laid_out(plots: dict[str, Any]) -> list[Tile]:
+def reach_of(*results: AttackResult) -> float:
+    """The largest move of one sample."""
+    return max(float((one.adversarial - one.original).abs().max()) for one in results) or 1.0
+
+
+def ranged(plot: Figure, **ranges: tuple[float, float]) -> Figure:
+    """`plot` with fixed ranges for `x` or `y`."""
+    for axis, ends in ranges.items():
+        title = plot["layout"][f"{axis}axis"]["title"]
+        plot["layout"][f"{axis}axis"] = {"title": title, "range": list(ends)}
+    return plot
+
+
+def laid_out(plots: dict[str, Figure]) -> list[Tile]:
     """A wide and a narrow tile above one or two short ones."""
     widths = (8, 4, 12) if len(plots) == 3 else (8, 4, 6, 6)
     return [
-        Tile(name, plot, width, TALL if place < 2 else SHORT)
+        Tile(name, _for_a_room(plot), width, _TALL if place < 2 else _SHORT)
         for place, ((name, plot), width) in enumerate(zip(plots.items(), widths, strict=True))
     ]
 
 
-def held_still(plot: Figure, x: tuple[float, float], y: tuple[float, float]) -> Figure:
-    """Fixed axes and no zoom, for a figure in which a drag moves the data instead."""
-    layout = plot["layout"] | {"dragmode": False, "hovermode": False}
-    for axis, ends in (("xaxis", x), ("yaxis", y)):
-        layout[axis] = {"title": layout[axis]["title"], "range": list(ends), "fixedrange": True}
-    return plot | {"layout": layout}
+def _for_a_room(plot: Figure) -> Figure:
+    """Bolder lines for a projector, and no zoom, so that a finger scrolls or moves the data."""
+    data = [
+        trace | {"line": trace["line"] | {"width": 1.4 * trace["line"]["width"]}}
+        if "line" in trace
+        else trace
+        for trace in plot["data"]
+    ]
+    still = {axis: plot["layout"][axis] | {"fixedrange": True} for axis in ("xaxis", "yaxis")}
+    return {"data": data, "layout": plot["layout"] | still | {"dragmode": False}}
