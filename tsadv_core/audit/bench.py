@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -43,11 +42,6 @@ class Trial:
     needed: Tensor
     sizes: dict[str, float]
     """The mean of each metric over the flips."""
-
-
-def with_budget(method: Attack, budget: float) -> Attack:
-    changes: dict[str, Any] = {method.budget_field: budget} if method.budget_field else {}
-    return replace(method, **changes)
 
 
 class Bench:
@@ -106,7 +100,7 @@ class Bench:
         for index, budget in enumerate(rungs):
             standing = self.targets[needed[self.targets].isinf()]
             stage = part(progress, index, len(rungs))
-            rows, adversarial_rows = self.flip(with_budget(method, budget), standing, stage)
+            rows, adversarial_rows = self.flip(method.with_budget(budget), standing, stage)
             adversarial[rows] = adversarial_rows
             found = norm(adversarial_rows.double() - self.x[rows].double(), method.norm)
             needed[rows] = budget if method.budget_field else found

@@ -127,10 +127,10 @@ def _accuracy(accuracy: float, y: Tensor) -> Check:
 def _outputs(scores: Tensor, classes: int) -> Check:
     top = scores.amax(1)
     if ((scores >= 0) & (scores <= 1)).all() and ((scores.sum(1) - 1).abs() < 1e-3).all():
-        saturated = int((top > 1 - 1e-6).sum())
+        saturated = int((top == 1).sum())
         return Check(
             "Outputs",
-            "fail" if saturated > _TOLERATED_SHARE * len(top) else "warn",
+            "fail" if saturated > len(top) / 2 else "warn",
             f"Probabilities, not logits, and saturated on {saturated} of {len(top)} series. "
             "Leave out the last softmax: it flattens the gradient.",
         )
