@@ -21,6 +21,9 @@ PAGES = {
 st.set_page_config(page_title="tsadv", page_icon="〰️", layout="wide")
 st.logo(str(files("tsadv_app") / "templates" / "logo.svg"), size="large")
 st.html("<style>.stMainBlockContainer { padding-inline: min(2rem, 3vw) }</style>")
+with st.spinner("Loading PyTorch …"):
+    # Waits for the server's warm-up, which a page's import of a submodule would collide with.
+    import_module("tsadv_core")
 
 
 def page(script: str, name: str) -> StreamlitPage:

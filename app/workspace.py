@@ -93,6 +93,8 @@ def pick_among(subjects: Sequence[Subject]) -> Subject:
 
 def _show_accuracy(row: Any, subject: Subject) -> None:
     row.markdown(f"Test accuracy  \n**{percent(subject.accuracy)}**", width="content")
+    for warning in subject.warnings:
+        st.warning(plain(warning))
 
 
 def picker_row() -> Any:

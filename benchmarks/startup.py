@@ -1,4 +1,4 @@
-"""From typing `tsadv` to a flipped ECG200 series in Chromium, with nothing stored and afterwards."""
+"""From typing `tsadv` to a flipped ECG200 series in Chromium, at the first start and later."""
 
 import shutil
 import tempfile
@@ -13,7 +13,7 @@ from tests.running import opened, running_app
 def start(browser, home, case):
     began = time.perf_counter()
     with running_app(TSADV_HOME=home) as url, opened(browser, url) as page:
-        page.wait_for_selector("[role=progressbar], .ts-panel")
+        page.wait_for_selector("[role=progressbar], [data-testid=stSpinner], .ts-panel")
         progress = time.perf_counter() - began
         page.wait_for_selector("[data-tone=flipped] [data-name=curves] .js-line")
         flipped = time.perf_counter() - began

@@ -14,7 +14,7 @@ from .opening import amplitude
 from .state import ATTACK_FIELDS, Focus, as_pin, attack_name
 
 PAGE = 100
-_FOLDED = {"loss", "projection", "step_size", "searches", "window_start", "window_end"}
+_FOLDED = {"loss", "projection", "step_size", "searches", "starts", "window_start", "window_end"}
 _OPTION_WORDS = NORMS | {
     "whole": "whole series",
     "shapelet": "the class's shapelet",

@@ -1,8 +1,6 @@
 """Opening values and slider ranges, fitted to the data and the model."""
 
 import math
-from dataclasses import replace
-from typing import Any
 
 import tsadv_core as ts
 from tsadv_core.attacks import Attack
@@ -28,11 +26,6 @@ def glaring_budget(data: ts.Dataset, norm: str) -> float:
     )
 
 
-def with_budget(method: Attack, budget: float) -> Attack:
-    change: dict[str, Any] = {method.budget_field: budget} if method.budget_field else {}
-    return replace(method, **change)
-
-
 def opening(
     subject: Subject, method: Attack, series: int | None, fit_budget: bool, progress: Progress
 ) -> tuple[int, Attack]:
@@ -41,7 +34,7 @@ def opening(
     candidates = [series] if series is not None else _correct_series(subject)
     top = glaring_budget(data, method.norm)
     budgets = [rounded(top * 2 ** (-rung / 2)) for rung in reversed(range(_RUNGS))]
-    ladder = [with_budget(method, budget) for budget in budgets] if fit_budget else [method]
+    ladder = [method.with_budget(budget) for budget in budgets] if fit_budget else [method]
 
     def flips(index: int, trial: Attack) -> bool:
         x, y = data.x_test[index : index + 1], data.y_test[index : index + 1]

@@ -171,7 +171,7 @@ def _reach(changes: Sequence[Tensor]) -> float:
 
 
 def _stepped(size: float) -> float:
-    """An upper bound that moves in steps, so that axes rest and a growing change is seen to grow."""
+    """An upper bound that moves in steps, so that axes rest and a change is seen to grow."""
     return 2.0 ** math.ceil(math.log2(size)) if size > 0 else 1e-9
 
 
