@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib import resources
 from typing import Any
 
+import numpy as np
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -24,6 +25,7 @@ Farewell = Callable[[], list[str]]
 """Gives the paragraphs that a reader sees after their last trial."""
 
 _LARGEST_ANSWER = 1024  # bytes
+_DIGITS = np.array([b"%03d" % height for height in range(LEVELS)])
 _PRIVATE = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -113,10 +115,7 @@ def _shown(study: Study, view: View) -> dict[str, Any]:
             "scale": design.scale,
             "levels": LEVELS,
         },
-        "traces": [
-            ["".join(f"{height:03}" for height in channel) for channel in trace]
-            for trace in view.traces.tolist()
-        ],
+        "traces": [[_DIGITS[row].tobytes().decode() for row in trace] for trace in view.traces],
     }
 
 
