@@ -61,6 +61,13 @@ class Case:
         return norm((adversarial - self.x).cpu().double(), name).where(success.cpu(), torch.inf)
 
 
+def foolbox_cw(searches, steps):
+    """Foolbox steps in tanh space, so its usual step of 0.01 is scaled to the wide bounds."""
+    return foolbox.attacks.L2CarliniWagnerAttack(
+        binary_search_steps=searches, steps=steps, stepsize=0.01 / WIDE_BOUNDS[1], initial_const=0.1
+    )
+
+
 def sizes(result):
     return result.distance.where(result.success.cpu(), torch.inf)
 

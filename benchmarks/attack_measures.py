@@ -12,8 +12,8 @@ import tsadv_core as ts
 from benchmarks.attack_cases import (
     FOOLBOX_MINIMUM,
     FOOLBOX_PGD,
-    WIDE_BOUNDS,
     foolbox,
+    foolbox_cw,
     median,
     sizes,
 )
@@ -162,13 +162,6 @@ def baselines(case):
     peer = case.sizes(*case.foolbox(foolbox_cw(searches=6, steps=200)), "l2")
     ours = sizes(case.attack(ts.CarliniWagner()))
     return row | {"C&W L2 against Foolbox (%)": 100 * (median(ours) / median(peer) - 1)}
-
-
-def foolbox_cw(searches, steps):
-    """Foolbox steps in tanh space, so its usual step of 0.01 is scaled to the wide bounds."""
-    return foolbox.attacks.L2CarliniWagnerAttack(
-        binary_search_steps=searches, steps=steps, stepsize=0.01 / WIDE_BOUNDS[1], initial_const=0.1
-    )
 
 
 def black_box(case):

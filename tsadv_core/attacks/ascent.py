@@ -9,8 +9,9 @@ from .descent import Walk, descend
 from .goal import Goal
 from .problem import Probe, Problem
 
-# A series has stalled when it lacks this many times its recent gain, which halves with each step.
-_HOPELESS = 10
+# A series has stalled when it lacks this many times its margin's recent swing, whose memory halves
+# with each step. A flow finds its places slowly, so it gets longer.
+_HOPELESS = {"l2": 20, "linf": 20, "wasserstein": 500}
 _FEWEST_STEPS = 3
 _NEAR_MISS = 0.2  # of the clean margin
 
@@ -44,7 +45,8 @@ class _Ascent(Walk):
         super().__init__(problem, problem.goal(), steps)
         self.ball, self.radius = ball, problem.per_series(radius)
         self.trust, self.value = problem.per_series(1), problem.per_series(-torch.inf)
-        self.record, self.gain = -problem.lead, problem.per_series(0)
+        self.record, self.swing = -problem.lead, problem.per_series(0)
+        self.margin = self.record
 
     def advance(self, probe: Probe, step: int) -> Tensor:
         value = self.goal.value(probe.logits)
@@ -55,7 +57,7 @@ class _Ascent(Walk):
         return self.ball.project(self.delta.addcmul(rate, stride), self.radius)
 
     def finished(self, probe: Probe, step: int) -> Tensor:
-        self.gain = (probe.margin - self.record).maximum(self.gain / 2)
-        self.record = self.record.maximum(probe.margin)
-        is_stalled = (-self.record > _HOPELESS * self.gain) & (step >= _FEWEST_STEPS)
-        return (probe.margin > 0) | is_stalled
+        self.swing = (probe.margin - self.margin).abs().maximum(self.swing / 2)
+        self.margin, self.record = probe.margin, self.record.maximum(probe.margin)
+        is_hopeless = -self.record > _HOPELESS[self.ball.name] * self.swing
+        return (probe.margin > 0) | is_hopeless & (step >= _FEWEST_STEPS)

@@ -115,7 +115,7 @@ class WassersteinBall(Ball):
 
     def nearest(self, delta: Tensor, radius: Tensor) -> Tensor:
         limit = self.family.weighted(column(self._height(radius)))
-        return transport.project(delta, radius, limit, tolerance=3e-3)
+        return transport.project(delta, radius, limit, transport.ATTACK_TOLERANCE)
 
     def _height(self, radius: Tensor) -> Tensor:
         """No sample can change by more than the radius."""

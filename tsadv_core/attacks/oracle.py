@@ -25,7 +25,7 @@ class Oracle:
         self.decide: Callable[[Tensor], Tensor] | None = getattr(model, "decide", None)
         self.gradients = 0
         self._usual = batch_size(x.shape[-1], x.device)
-        self._batch = max(self._usual, _DENSE_BATCH if _is_dense(model, x) else 1)
+        self.batch = max(self._usual, _DENSE_BATCH if _is_dense(model, x) else 1)
 
     def clean_logits(self, x: Tensor) -> Tensor:
         """Like `logits`, with a clear error if the model does not fit the series."""
@@ -71,10 +71,10 @@ class Oracle:
             try:
                 return work(rows)
             except torch.OutOfMemoryError:
-                self._batch = max(1, (rows.stop - rows.start) // 2)
+                self.batch = max(1, (rows.stop - rows.start) // 2)
                 raise
 
-        return list(in_batches(remembering, count, self._batch))
+        return list(in_batches(remembering, count, self.batch))
 
 
 def _is_dense(model: nn.Module, x: Tensor) -> bool:

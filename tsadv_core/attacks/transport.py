@@ -12,6 +12,9 @@ from torch.nn.functional import pad
 from . import tridiagonal
 from .batch import TINY, column
 
+ATTACK_TOLERANCE = 3e-3
+"""Enough inside an attack: about 1% from the exact point, in half the time."""
+
 _MOST_ITERATIONS = 60
 _INSIDE = 0.99  # how much of the way to a constraint a step, or the start, may go
 
