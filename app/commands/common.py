@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from statistics import mode
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -28,15 +29,16 @@ def add_settings(parser: argparse.ArgumentParser, group: str, *kinds: type[Setti
     for name in dict.fromkeys(name for kind in kinds for name in kind.describe()):
         specs = [kind.describe()[name] for kind in kinds if name in kind.describe()]
         choices = dict.fromkeys(choice for spec in specs for choice in spec.choices)
-        defaults = {spec.default for spec in specs}
-        default = (
-            f" Default: {specs[0].default}." if len(defaults - {None}) == len(defaults) == 1 else ""
-        )
+        help = mode(spec.help for spec in specs)
+        if len({spec.default for spec in specs}) > 1:
+            help += " The default varies."
+        elif specs[0].default not in (None, ""):
+            help += f" Default: {specs[0].default}."
         flags.add_argument(
             f"--{name.replace('_', '-')}",
             dest=f"{group}.{name}",
             metavar="|".join(choices) or {bool: "true|false", str: "TEXT"}.get(specs[0].kind, "N"),
-            help=f"{specs[0].symbol} {specs[0].help}{default}".strip().replace("%", "%%"),
+            help=(f"{specs[0].symbol}: {help}" if specs[0].symbol else help).replace("%", "%%"),
         )
 
 
