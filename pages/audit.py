@@ -13,7 +13,7 @@ if report is None:
     show_section(audit_page.preflight_section(subject), "preflight")
     st.stop()
 
-(st.success if report.reliable else st.error)(plain(report.summary))
+(st.info if report.reliable else st.error)(plain(report.summary))
 audit_page.show_downloads(report)
 st.caption(plain(f"{audit.scope(report)} Click a row to open it in the Explorer."))
 for section in [*audit.overview(report), audit.series_section(report), audit.provenance(report)]:

@@ -143,7 +143,7 @@ def test_a_seed_gives_one_result_and_leaves_no_trace():
 
 
 def test_budgets_follow_the_scale_of_multivariate_data():
-    small = bumps(channels=3, classes=3, length=8)
+    small = replace(bumps(channels=3, classes=3, length=8), class_names=["a b", "c:d", "01"])
     large = replace(small, x_train=1000 * small.x_train, x_test=1000 * small.x_test)
     reports = [ts.audit(linear_model(data), data, QUICK) for data in (small, large)]
     assert [report.verdict for report in reports] == ["checks passed"] * 2

@@ -42,9 +42,10 @@ def test_an_audit_runs_downloads_and_opens_a_row(browser, address, tmp_path):
             page.get_by_role("button", name="zip").click()
         with zipfile.ZipFile(download.value.path()) as archive:
             archive.extractall(tmp_path)
-        page.get_by_test_id("stDataFrame").first.click(position={"x": 60, "y": 90})
-        page.wait_for_url(re.compile("attack=pgd"))
-        assert "/audit" not in page.url
+        table, second_row = page.get_by_test_id("stDataFrame").first, {"x": 60, "y": 90}
+        table.hover(position=second_row)
+        table.click(position=second_row, delay=100)
+        page.wait_for_url(re.compile(r"/(explorer)?\?.*attack=pgd"))
         page.get_by_role("link", name="Audit").click()
         page.get_by_text("Evaluation unreliable").wait_for()
 
@@ -61,7 +62,7 @@ def test_a_point_of_the_map_opens_and_a_run_starts(browser, address):
         point.hover(force=True)
         series = re.search(r"series (\d+)", page.locator(".hovertext").text_content())[1]
         point.click(force=True)
-        page.wait_for_url(re.compile(rf"series={series}\b"))
+        page.wait_for_url(re.compile(rf"/(explorer)?\?.*series={series}\b"))
         page.get_by_role("link", name="Papers").click()
         page.get_by_role("button", name="Start the short run").click()
         page.get_by_text("ECG200, mlp").wait_for()

@@ -9,6 +9,7 @@ from tests.models.quick import quick_model
 from tests.synthetic import bumps, linear_model
 from tsadv_core.audit.bench import Bench
 from tsadv_core.audit.reliability import outside_certificates
+from tsadv_core.certify.lipschitz import Certifiable
 from tsadv_core.models import ARCHITECTURES
 from tsadv_core.progress import silent
 
@@ -49,6 +50,19 @@ def test_honest_models_pass(name):
     model = trained_lstm(SHORT) if name == "lstm" else quick_model(SHORT, name, recipe)
     report = ts.audit(model, SHORT, ts.AuditSettings(limit=8, draws=0))
     assert (report.verdict, report.failed) == ("checks passed", [])
+
+
+def test_a_smoothed_model_is_judged_by_its_vote_and_its_own_certificate():
+    smoothed = ts.smooth(linear_model(SHORT), ts.GaussianSmoothing(sigma=0.3, draws=100))
+    report = ts.audit(smoothed, SHORT, ts.AuditSettings(limit=8))
+    assert (report.verdict, report.facts["certificate"]["norm"]) == ("checks passed", "l2")
+    assert all(0 < row["certified_radius"] < row["l2"] for row in report.series())
+
+
+def test_a_certifiable_model_is_held_to_its_certificate():
+    report = ts.audit(quick_model(SHORT, Certifiable.name), SHORT, ts.AuditSettings(limit=8))
+    assert report.facts["reliability"][-1]["name"] == "No attack beats a certificate"
+    assert (report.verdict, report.facts["certificate"]["confidence"]) == ("checks passed", 1)
 
 
 @pytest.mark.parametrize("flip", [False, True], ids=["three correct", "none correct"])

@@ -2,12 +2,13 @@ import csv
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 import tsadv_core as ts
-from tests.audit.models import prefill
+from tests.audit.models import Wrapped, prefill
 from tests.models.quick import quick_model
 from tests.running import write_ucr
 from tests.synthetic import bumps, linear_model
@@ -77,6 +78,13 @@ def test_changed_data_or_settings_are_not_reused(plan):
     (plan.parent / "Bumps").rename(plan.parent / "old")
     (plan.parent / "other" / "Bumps").rename(plan.parent / "Bumps")
     assert ts.sweep(plan).reused == 0
+
+
+def test_changed_code_with_the_same_weights_is_not_reused(plan, monkeypatch):
+    for shift, reused in ((0, 0), (0, 8), (0.5, 4)):
+        model = Wrapped(linear_model(bumps()), before=partial(torch.add, other=shift))
+        monkeypatch.setattr(OWN.replace(":", "."), model)
+        assert ts.sweep(plan).reused == reused
 
 
 def test_a_newer_format_is_refused_and_kept(plan):

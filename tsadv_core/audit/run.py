@@ -28,7 +28,7 @@ from .sample import sample
 from .transfer import transfer_rates
 
 _RUNGS_EACH_SIDE = 2
-_SIGMA_PER_AMPLITUDE = 0.1
+_SIGMA_PER_FLIP = 1 / 8  # noise much nearer to the median flip would cost the vote its accuracy
 # Each stage's share of the time, for progress reports.
 _STAGES = {
     "preflight": 2,
@@ -59,7 +59,7 @@ class AuditSettings(Settings):
     )
     sigma: float | None = setting(
         None,
-        "The certificate's noise. By default, a tenth of the series' standard deviation.",
+        "The certificate's noise. By default, an eighth of the median Wasserstein flip.",
         low=1e-12,
         symbol="σ",
     )
@@ -207,8 +207,8 @@ def _certificate(
         return None
     method = None
     if settings.sigma or not (is_certifiable(model) or own_method(model)):
-        sigma = settings.sigma or float(f"{_SIGMA_PER_AMPLITUDE * bench.amplitude:.2g}")
-        method = WassersteinSmoothing(sigma, settings.draws)
+        fitting = min(_SIGMA_PER_FLIP * bench.scale("wasserstein"), bench.amplitude)
+        method = WassersteinSmoothing(settings.sigma or float(f"{fitting:.2g}"), settings.draws)
     return certify(model, bench.x, method, seed=bench.seed, progress=progress)
 
 

@@ -11,6 +11,7 @@ from ...attacks import Attack
 from ...data import Dataset, load_dataset
 from ...devices import Device, resolve_device
 from ...errors import Cancelled, InputError
+from ...inference import logits
 from ...models import ARCHITECTURES, Classifier, import_model, load_model, model_bytes, train
 from ...progress import Progress, silent
 from ...randomness import fingerprint
@@ -22,6 +23,7 @@ from ..sample import sample
 from .plan import Plan
 
 KIND = "sweep cell"
+_WITNESSES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,9 @@ def _target(plan: Plan, head: tuple[str, str, int, str], data: Dataset) -> Targe
         failed = [check.name for check in preflight(model, data).checks if check.status == "fail"]
     except InputError as error:
         return Target(*head, error=str(error))
-    identity = fingerprint(data.fingerprint, "" if path else name, model_hash(model))
+    # Code can change while the weights stay, so a few outputs stand in for it.
+    behaviour = () if path else (logits(model, data.x_test[:_WITNESSES]).double(), *failed)
+    identity = fingerprint(data.fingerprint, model_hash(model), *behaviour)
     return Target(*head, data, given, identity, "; ".join(failed))
 
 
