@@ -5,16 +5,17 @@ from torch import Tensor
 
 from .batch import TINY, PerSeries
 
-_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.999
+_SQUARE_DECAY = 0.999
 
 
 class Adam(PerSeries):
-    def __init__(self, x: Tensor) -> None:
+    def __init__(self, x: Tensor, momentum: float = 0.9) -> None:
+        self.momentum = momentum
         self.mean, self.square = torch.zeros_like(x), torch.zeros_like(x)
 
     def move(self, gradient: Tensor, step: int) -> Tensor:
         """The direction of `gradient`, with samples of about size 1."""
-        self.mean = self.mean.lerp(gradient, 1 - _MEAN_DECAY)
+        self.mean = self.mean.lerp(gradient, 1 - self.momentum)
         self.square = self.square.lerp(gradient.square(), 1 - _SQUARE_DECAY)
         spread = (self.square / (1 - _SQUARE_DECAY ** (step + 1))).sqrt().clamp_min(TINY)
-        return (self.mean / (1 - _MEAN_DECAY ** (step + 1)) / spread).nan_to_num(0, 0, 0)
+        return (self.mean / (1 - self.momentum ** (step + 1)) / spread).nan_to_num(0, 0, 0)

@@ -6,7 +6,6 @@ from torch import Tensor
 from .balls import Ball
 from .batch import column
 from .descent import Walk, descend
-from .goal import Goal
 from .problem import Probe, Problem
 
 # A series has stalled when it lacks this many times its margin's recent swing, whose memory halves
@@ -39,25 +38,23 @@ def ascend(problem: Problem, ball: Ball, radius: float, steps: int, starts: int)
 class _Ascent(Walk):
     """Steps start longer than the ball is wide, shorten steadily, and halve after a loss."""
 
-    goal: Goal
-
     def __init__(self, problem: Problem, ball: Ball, radius: float, steps: int) -> None:
         super().__init__(problem, problem.goal(), steps)
         self.ball, self.radius = ball, problem.per_series(radius)
-        self.trust, self.value = problem.per_series(1), problem.per_series(-torch.inf)
+        self.trust, self.margin = problem.per_series(1), problem.per_series(-torch.inf)
         self.record, self.swing = -problem.lead, problem.per_series(0)
-        self.margin = self.record
 
     def advance(self, probe: Probe, step: int) -> Tensor:
-        value = self.goal.value(probe.logits)
-        self.trust = (self.trust * torch.where(value < self.value, 0.5, 1.1)).clamp_max(1)
-        self.value = value
-        rate = column(self.trust * (1.4 * self.ball.rate(step, self.steps)))
+        lost = probe.margin < self.margin
+        self.trust = self.trust.add(self.trust * lost, alpha=-0.55).mul_(1.1).clamp_max_(1)
+        self.margin = probe.margin
         stride = self.ball.stride(probe.direction, self.radius, self.delta)
-        return self.ball.project(self.delta.addcmul(rate, stride), self.radius)
+        rate = 1.4 * self.ball.rate(step, self.steps)
+        moved = self.delta.addcmul(column(self.trust), stride, value=rate)
+        return self.ball.project(moved, self.radius)
 
     def finished(self, probe: Probe, step: int) -> Tensor:
         self.swing = (probe.margin - self.margin).abs().maximum(self.swing / 2)
-        self.margin, self.record = probe.margin, self.record.maximum(probe.margin)
+        self.record = self.record.maximum(probe.margin)
         is_hopeless = -self.record > _HOPELESS[self.ball.name] * self.swing
         return (probe.margin > 0) | is_hopeless & (step >= _FEWEST_STEPS)

@@ -92,7 +92,7 @@ class LinfBall(Ball):
 
     def nearest(self, delta: Tensor, radius: Tensor) -> Tensor:
         limit = self.family.weighted(column(radius))
-        return delta.clamp(-limit, limit)
+        return delta.minimum(limit).maximum(-limit)
 
 
 class WassersteinBall(Ball):

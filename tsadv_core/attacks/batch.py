@@ -25,7 +25,7 @@ class PerSeries:
 
 def column(values: Tensor) -> Tensor:
     """One value per series `(N,)`, shaped to scale series `(N, C, T)`."""
-    return values[:, None, None]
+    return values.view(-1, 1, 1)
 
 
 def dot(first: Tensor, second: Tensor) -> Tensor:

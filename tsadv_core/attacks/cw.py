@@ -11,7 +11,7 @@ from ..metrics import norm
 from ..settings import setting
 from .adam import Adam
 from .base import Attack, Norm, steps_setting
-from .batch import column
+from .batch import column, unit
 from .descent import Walk, anneal, descend
 from .problem import Probe, Problem
 
@@ -20,7 +20,8 @@ from .problem import Probe, Problem
 class CarliniWagner(Attack):
     """Minimises ‖δ‖² + c·max(0, −margin) with Adam, and searches for c.
 
-    The first c and Adam's step come from the linearised model, so no scale of data needs tuning.
+    The start, the first c and Adam's step come from the linearised model, so no scale of data
+    needs tuning.
     """
 
     title: ClassVar[str] = "C&W"
@@ -28,7 +29,7 @@ class CarliniWagner(Attack):
     norm: ClassVar[Norm] = "l2"
     budget_field: ClassVar[str | None] = None
 
-    steps: int = steps_setting(40, "How many gradient steps to take with each constant.")
+    steps: int = steps_setting(30, "How many gradient steps to take with each constant.")
     searches: int = setting(5, "How many values of the constant to try.", low=1, high=100)
 
     def propose(self, problem: Problem) -> Tensor:
@@ -40,7 +41,9 @@ class CarliniWagner(Attack):
         weight, low, high = 4 * reach.square(), problem.per_series(0), problem.per_series(math.inf)
         smallest = problem.per_series(math.inf)
         for search in range(self.searches):
-            walk = _Penalty(problem, best, weight / -start.margin, reach, self.steps)
+            linear = column(reach) * unit(problem.family.weighted(start.direction))
+            begin = best.where(column(smallest.isfinite()), linear)
+            walk = _Penalty(problem, begin, weight / -start.margin, reach, self.steps)
             delta, score = descend(walk, (search / self.searches, (search + 1) / self.searches))
             best = torch.where(column(-score < smallest), delta, best)
             smallest = smallest.minimum(-score)
@@ -58,12 +61,12 @@ class _Penalty(Walk):
         super().__init__(problem, problem.flip, steps)
         self.delta, self.constant, self.leaves_early = start, constant, False
         self.rate = column(reach) / math.sqrt(start[0].numel())
-        self.adam = Adam(start)
+        self.adam = Adam(start, momentum=0.7)  # more would swing far across the hinge
 
     def advance(self, probe: Probe, step: int) -> Tensor:
         pull = (self.constant * probe.steepness).clamp(1e-12, 1e12) * (probe.margin <= 0)
         move = self.adam.move(column(pull) * probe.direction - 2 * self.delta, step)
-        rate = anneal(0.4, 0.01, step, self.steps) * self.rate
+        rate = anneal(0.3, 0.005, step, self.steps) * self.rate
         return self.delta + rate * self.problem.family.weighted(move)
 
     def score(self, probe: Probe) -> Tensor:

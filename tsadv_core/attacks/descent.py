@@ -41,7 +41,8 @@ def descend(walk: Walk, share: tuple[float, float] = (0, 1)) -> tuple[Tensor, Te
 
     `share` is the part of the whole attack that this walk is, for progress reports.
     """
-    best, best_score = torch.zeros_like(walk.delta), walk.problem.per_series(-torch.inf)
+    result, result_score = torch.zeros_like(walk.delta), walk.problem.per_series(-torch.inf)
+    best, best_score = result, result_score  # of the series still in the batch, at `place`
     place = torch.arange(len(best), device=best.device)
     working = torch.ones_like(place, dtype=torch.bool)
     interval = 1 if best.is_cpu else _GPU_STEPS_PER_DROP
@@ -50,9 +51,11 @@ def descend(walk: Walk, share: tuple[float, float] = (0, 1)) -> tuple[Tensor, Te
         probe = walk.problem.probe(walk.delta, None if is_last else walk.goal)
         if step:
             score = walk.score(probe)
-            better = working & (score > best_score[place])
-            best[place] = torch.where(column(better), walk.delta, best[place])
-            best_score[place] = torch.where(better, score, best_score[place])
+            better = working & (score > best_score)
+            best, best_score = (
+                walk.delta.where(column(better), best),
+                score.where(better, best_score),
+            )
         done = share[0] + (share[1] - share[0]) * step / walk.steps
         walk.problem.report(walk.problem, walk.delta, done)
         if is_last:
@@ -63,10 +66,14 @@ def descend(walk: Walk, share: tuple[float, float] = (0, 1)) -> tuple[Tensor, Te
                 (rows,) = working.nonzero(as_tuple=True)
                 if not len(rows):
                     break
+                result[place], result_score[place] = best, best_score
                 walk, probe = walk.take(rows), probe.take(rows)
-                place, working = place[rows], working[rows]
+                place, working, best, best_score = (
+                    t[rows] for t in (place, working, best, best_score)
+                )
         walk.delta = walk.advance(probe, step)
-    return best, best_score
+    result[place], result_score[place] = best, best_score
+    return result, result_score
 
 
 def anneal(first: float, last: float, step: int, steps: int) -> float:

@@ -15,7 +15,7 @@ class Goal(PerSeries):
     """
 
     def __init__(self, anchor: Tensor, rivals: Tensor, sign: int, hard: bool) -> None:
-        self.anchor = anchor
+        self.anchor, self._signed = anchor, sign * anchor
         self.barred = torch.zeros_like(anchor).masked_fill(~rivals, -torch.inf)
         self.sign = sign
         self.hard = hard
@@ -29,13 +29,13 @@ class Goal(PerSeries):
     def value(self, logits: Tensor) -> Tensor:
         others = logits + self.barred
         rest = others.amax(1) if self.hard else others.logsumexp(1)
-        return self.sign * ((self.anchor * logits).sum(1) - rest)
+        return (self._signed * logits).sum(1).sub_(rest, alpha=self.sign)
 
     def slope(self, logits: Tensor, rows: slice) -> Tensor:
         """The derivative of `value` by the logits of the series `rows`."""
         others = logits + self.barred[rows]
         shares = one_hot(others.argmax(1), logits).to(logits) if self.hard else others.softmax(1)
-        return self.sign * (self.anchor[rows] - shares)
+        return self._signed[rows].sub(shares, alpha=self.sign)
 
 
 def one_hot(classes: Tensor, logits: Tensor) -> Tensor:

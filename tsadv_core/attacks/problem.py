@@ -1,5 +1,6 @@
 """A batch of correctly classified series, and what counts as flipping them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -60,7 +61,7 @@ class Problem(PerSeries):
 
     def margin(self, logits: Tensor) -> Tensor:
         """Positive where the logits are flipped with room to pass `counts` in another batch."""
-        return (self.flip.value(logits) - 2 * self.clearance).nan_to_num(-torch.inf)
+        return self.flip.value(logits).sub_(self.clearance, alpha=2).nan_to_num_(-torch.inf)
 
     def counts(self, logits: Tensor) -> Tensor:
         """Whether the logits count as flipped."""
@@ -72,11 +73,16 @@ class Problem(PerSeries):
             logits = self.oracle.logits(self.x + delta)
             return Probe(logits, self.margin(logits), delta, self.clearance)
         logits, gradient = self.oracle.logits_and_gradient(self.x + delta, goal)
-        gradient = gradient.nan_to_num(0, 0, 0)
         steepness = gradient.abs().amax((1, 2))
-        # Standing still where the gradient is zero or NaN would pass for robustness.
-        direction = torch.where(column(steepness > 0), gradient / column(steepness), self._escape)
-        return Probe(logits, self.margin(logits), direction, steepness.clamp_min(TINY))
+        direction = gradient / column(steepness)
+        # Standing still where the gradient is zero or NaN would pass for robustness. Looking first
+        # saves a CPU some work, but would make a GPU wait.
+        if not direction.is_cpu or math.isnan(direction.sum()):
+            gradient = gradient.nan_to_num(0, 0, 0)
+            steepness = gradient.abs().amax((1, 2))
+            direction = (gradient / column(steepness)).where(column(steepness > 0), self._escape)
+            steepness = steepness.clamp_min(TINY)
+        return Probe(logits, self.margin(logits), direction, steepness)
 
     def draw(self, purpose: str, sample: Callable[[torch.Generator], Tensor]) -> Tensor:
         """One sample per series from that series' own stream, the same on every device."""
