@@ -108,6 +108,29 @@ def timings(room, count, rounds):
         }
 
 
+def fairness(room, count):
+    """One student's slider, while all the others keep asking for the most that a class allows."""
+    light, is_over = CASES[2], threading.Event()
+    heavy = Case("", "explorer", "model=fcn&attack=cw&series=10&steps=1&searches=1", "steps", None)
+
+    def keep_asking(student):
+        student.change(steps=10**5, searches=100)
+        while not is_over.wait(1):
+            student.change()
+
+    with ExitStack() as stack, ThreadPoolExecutor(count) as pool:
+        one, others = light.join(stack, room.address, 1), heavy.join(stack, room.address, count - 1)
+        asking, seconds = pool.map(keep_asking, others), []
+        try:
+            for number in range(10):
+                time.sleep(PAUSE)
+                seconds += light.round(one, number)
+        finally:
+            is_over.set()
+        list(asking)
+    yield {"Median of 10 moves (s)": statistics.median(seconds), "Worst (s)": max(seconds)}
+
+
 def memory(room, count, minutes):
     """The Explorer with values never asked before, which is the case that could pile up."""
     server, case, number = psutil.Process(room.pid), CASES[2], 100
@@ -138,6 +161,8 @@ def main():
             print_table(f"{count} students at once on ECG200", timings(room, count, args.rounds))
         if args.minutes:
             print_table("Memory while they keep at it", memory(room, count, args.minutes))
+        if args.rounds:  # last, as the others' work outlasts it
+            print_table(f"SFAttack, while {count - 1} others run C&W", fairness(room, count))
 
 
 if __name__ == "__main__":

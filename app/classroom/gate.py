@@ -2,7 +2,6 @@
 
 import gzip
 
-from google.protobuf.message import DecodeError
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route, Router
@@ -44,6 +43,8 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
+            if self.room.vote:  # here, as a terminated process runs no clean-up later
+                self.room.vote.discard()
         elif scope["type"] == "http":
             # Without "app" in the scope, the router answers a miss itself instead of raising.
             await self._http({k: v for k, v in scope.items() if k != "app"}, receive, send)
@@ -54,10 +55,10 @@ class Gate:
 
     async def _session(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def allowed() -> Message:
-            while True:
+            message = await receive()
+            while not _is_allowed(message):
                 message = await receive()
-                if message["type"] != "websocket.receive" or _is_allowed(message.get("bytes")):
-                    return message
+            return message
 
         self.room.students += 1
         try:
@@ -81,8 +82,7 @@ class Gate:
         await site(scope, receive, send)
 
 
-def _is_allowed(content: bytes | None) -> bool:
-    try:
-        return BackMsg.FromString(content or b"").WhichOneof("type") in _REQUESTS
-    except DecodeError:
-        return False
+def _is_allowed(message: Message) -> bool:
+    if message["type"] != "websocket.receive":
+        return True
+    return BackMsg.FromString(message.get("bytes") or b"").WhichOneof("type") in _REQUESTS

@@ -19,7 +19,7 @@ from .room import Room
 _SETTINGS = {
     "server.maxMessageSize": 5,  # MB
     "server.maxWidgetStateSize": 1,
-    "server.disconnectedSessionTTL": 30,
+    "server.enableWebsocketCompression": True,  # the whole room shares one radio channel
     # A full collection after every run would cost more with every student who joins.
     "runner.postScriptGC": False,
 }
@@ -44,11 +44,7 @@ def host_class(
         print(f"Your desk, on this computer only: {desk}  (Ctrl+C ends the class)", flush=True)
         return desk
 
-    try:
-        server.run(address, port, announce, open_browser, _SETTINGS, [Middleware(Gate, room=room)])
-    finally:
-        if room.vote:
-            room.vote.discard()
+    server.run(address, port, announce, open_browser, _SETTINGS, [Middleware(Gate, room=room)])
 
 
 def _own_address(address: str) -> str:

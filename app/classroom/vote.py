@@ -22,7 +22,7 @@ FAKES: dict[str, tuple[str, Attack]] = {
     "wasserstein": ("the smallest in Wasserstein distance", ts.MinimumNorm(norm="wasserstein")),
     "sfattack": ("the smallest ripple on the shapelet", ts.SFAttack().minimum()),
 }
-PROTOCOL = Protocol(readers=0, trials=10, controls=False, practice=1)
+PROTOCOL = Protocol(readers=0, trials=10, controls=False, practice=2)
 
 
 class Vote:

@@ -38,6 +38,7 @@ def room(folder):
     flags, places = ("--sets", "bumps", "--models", "mlp"), {"TSADV_DATA": folder / "sets"}
     with running_class(*flags, address="127.0.0.2", TMPDIR=folder, **places) as running:
         yield running
+    assert not list(folder.glob("tsadv-vote-*"))
 
 
 def fetch(url, method="GET", **headers):
@@ -144,7 +145,7 @@ def test_the_vote_from_start_to_result(room, folder, browser):
         desk.get_by_role("button", name="Start the vote").click()
         phone.locator("#start").click()
         phone.locator("#choices button").first.click()
-        phone.locator("#begin").wait_for()
+        phone.get_by_text("Practice 2 of 2").wait_for()
         assert fetch(f"{room.desk}start?fake=linf", "POST")[0] == 303
 
         (path,) = folder.glob("tsadv-vote-*/*.sqlite")
