@@ -89,7 +89,7 @@ def projection_curves(pairs: Pairs) -> list[Figure]:
         runs = [[wasserstein.label(name, bounds)] for bounds in grid]
         times = [1000 * wasserstein.seconds_per_series(pairs, run) for run in runs]
         traces.append(line(times, name, *style(index), x=ratios, mode="lines+markers"))
-    axes = {"x": ticks_at(ratios), "y": {"rangemode": "tozero"}}
+    axes: dict[str, Any] = {"x": ticks_at(ratios), "y": {"rangemode": "tozero"}}
     return [*figures, figure("Time", traces, "Wasserstein bound ÷ L∞ bound", "ms a series", **axes)]
 
 

@@ -56,13 +56,13 @@ def requested_audit(subject: Subject) -> ts.Audit | None:
             )
         if st.form_submit_button("Run the audit", type="primary", icon=":material/play_arrow:"):
             requests[key] = settings, tuple(attacks), tuple(transfer)
-    jobs, request, seed = session_jobs("audits"), requests.get(key), int(choice()["seed"])
-    if request is None:
+    if key not in requests:
         return None
+    (settings, attacks, transfer), seed = requests[key], int(choice()["seed"])
     return result_of(
-        jobs,
-        (subject, request, seed),
-        lambda job: audit.audit_subject(subject, *request, seed, job.progress),
+        session_jobs("audits"),
+        (subject, requests[key], seed),
+        lambda job: audit.audit_subject(subject, settings, attacks, transfer, seed, job.progress),
         "Auditing",
     )
 

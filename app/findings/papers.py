@@ -127,9 +127,8 @@ def _wasserstein(result: Rebuilt) -> Iterator[Section]:
     title = "Figures 3, 7 and 8: projections, L∞ PGD and time"
     yield Section(title, note, rows, figures.projection_curves(pairs))
 
-    matched = [wasserstein.label("two-step", wasserstein.MATCHED), wasserstein.MATCHED_RIVAL]
-    entries = _entries(having(pairs, matched), matched)
-    note = "L∞ PGD gets the least budget that flips as many series. Sizes are means over flips."
+    entries = _entries(having(pairs, wasserstein.MATCHED), wasserstein.MATCHED)
+    note = "L∞ PGD gets a budget that flips about as many series. Sizes are means over flips."
     yield _runs_section("Figure 6: size at equal success", note, entries, [{}] * len(entries))
 
     maps = [figures.tsne_map(record, opening) for record in result.maps]

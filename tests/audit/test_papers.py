@@ -75,8 +75,8 @@ def test_wasserstein_through_the_command(capsys):
     for bounds in wasserstein.GRID:
         own, rival = (runs[wasserstein.label(name, bounds)] for name in ("two-step", "L∞ PGD"))
         assert rival["settings"]["eps"] == own["largest_change"] <= bounds[1]
-    matched = runs[wasserstein.label("two-step", wasserstein.MATCHED)]
-    assert abs(runs[wasserstein.MATCHED_RIVAL]["flipped"] - matched["flipped"]) <= 1
+    own, rival = (runs[name]["flipped"] for name in wasserstein.MATCHED)
+    assert abs(own - rival) <= 1
     assert len(facts["maps"][0]["points"]) == 24
     assert main(words) == 0
     assert "4 of ECG200" in capsys.readouterr().out

@@ -13,7 +13,7 @@ from ..attacks import FGM, FGSM, PGD, Attack, Noise, Square
 from ..certify import Certificate
 from ..progress import Progress, part
 from .bench import Bench
-from .checks import Check
+from .checks import Check, Status
 from .sample import sample
 
 FEWEST_SERIES = 8
@@ -39,7 +39,7 @@ def unbounded(bench: Bench, progress: Progress) -> Check:
         bench.flip(PGD(eps=height * bench.amplitude), standing(), stage)
     total = len(bench.targets)
     flipped = total - len(standing())
-    status = "pass" if flipped >= _UNBOUNDED_SHARE * total else "fail"
+    status: Status = "pass" if flipped >= _UNBOUNDED_SHARE * total else "fail"
     detail = f"With no limit on the change, white-box attacks flipped {flipped} of {total}."
     return Check("An unbounded attack reaches 100%", status, detail)
 

@@ -123,7 +123,7 @@ def _run_pair(
     progress: Progress,
 ) -> None:
     card, path = model.card, folder / f"{source}-{model.card.architecture}.json"
-    record = records.stamp(_PAIR, card.seed, device_of(model)) | {
+    record: Row = records.stamp(_PAIR, card.seed, device_of(model)) | {
         "dataset": source,
         "architecture": card.architecture,
         "data": records.data_facts(data),

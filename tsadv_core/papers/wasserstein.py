@@ -14,12 +14,12 @@ from .paper import Claim, Experiment, Outcome, Pairs, Paper
 Bounds = tuple[float, float]
 """The Wasserstein radius and the L∞ bound."""
 
-OVER_LINF: tuple[Bounds, ...] = tuple((1.0, linf) for linf in (0.02, 0.05, 0.2, 0.5, 1.0))
-OVER_RADIUS: tuple[Bounds, ...] = tuple((radius, 0.2) for radius in (0.2, 1.0, 3.0, 10.0, 30.0))
+OVER_LINF: tuple[Bounds, ...] = tuple((10.0, linf) for linf in (0.02, 0.05, 0.2, 0.5, 2.0))
+OVER_RADIUS: tuple[Bounds, ...] = tuple((radius, 0.2) for radius in (0.2, 1.0, 3.0, 10.0, 100.0))
 GRID = tuple(dict.fromkeys(OVER_LINF + OVER_RADIUS))
 PROJECTIONS = ("two-step", "one-step", "exact")
 RIVAL = "L∞ PGD"
-MATCHED, MATCHED_RIVAL = (10.0, 0.2), "L∞ PGD, equal success"
+MATCHED = ("two-step, nearest to 50%", "L∞ PGD, equal success")
 _SMALLEST = "Minimum L∞"
 
 # The paper's own figures.
@@ -46,7 +46,8 @@ def _experiments(data: Dataset, model: str) -> dict[str, Experiment]:
             settings = {"radius": radius, "linf": linf, "projection": projection}
             runs[label(projection, (radius, linf))] = WassersteinPGD.parse(settings)
         runs[label(RIVAL, (radius, linf))] = partial(_equal_scale, (radius, linf))
-    return runs | {_SMALLEST: MinimumNorm(norm="linf"), MATCHED_RIVAL: _equal_success}
+    runs[_SMALLEST] = MinimumNorm(norm="linf")
+    return runs | dict(zip(MATCHED, (_nearest_to_half, _equal_success), strict=True))
 
 
 def _equal_scale(bounds: Bounds, runs: Mapping[str, Row]) -> Attack:
@@ -54,15 +55,22 @@ def _equal_scale(bounds: Bounds, runs: Mapping[str, Row]) -> Attack:
     return PGD(eps=runs[label("two-step", bounds)]["largest_change"])
 
 
+def _nearest_to_half(runs: Mapping[str, Row]) -> Attack:
+    """Near 0% or 100%, equal success would say little about the budget."""
+    flipping = [runs[name] for name in _labels("two-step")]
+    nearest = min(flipping, key=lambda run: (not run["flipped"], abs(run["success_rate"] - 0.5)))
+    return WassersteinPGD.parse(nearest["settings"])
+
+
 def _equal_success(runs: Mapping[str, Row]) -> Attack:
-    """Section 4.4.1: the least budget that flips as many series as the two-step attack did."""
-    needed = sorted(runs[_SMALLEST]["sizes"].get("linf", ()))
-    return PGD(eps=max(needed[: runs[label("two-step", MATCHED)]["flipped"]], default=0.0))
+    """Section 4.4.1: the middle of the budgets that flip as many as the two-step attack did."""
+    needed, count = sorted(runs[_SMALLEST]["sizes"].get("linf", ())), runs[MATCHED[0]]["flipped"]
+    return PGD(eps=fmean([0.0, *needed][min(count, len(needed)) :][:2]))
 
 
 def _claims(pairs: Pairs) -> list[Claim]:
     complete = having(pairs, [name for method in (*PROJECTIONS, RIVAL) for name in _labels(method)])
-    sizes = paired_sizes(pairs, label("two-step", MATCHED), MATCHED_RIVAL, "l2")
+    sizes = paired_sizes(pairs, *MATCHED, "l2")
     return [
         _accuracy(pairs),
         _rise_and_fall(complete, "L∞ bound", OVER_LINF, 1),

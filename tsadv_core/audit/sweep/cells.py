@@ -82,8 +82,8 @@ def _target(plan: Plan, head: tuple[str, str, int, str], data: Dataset) -> Targe
     except InputError as error:
         return Target(*head, error=str(error))
     # Code can change while the weights stay, so a few outputs stand in for it.
-    behaviour = () if path else (logits(model, data.x_test[:_WITNESSES]).double(), *failed)
-    identity = fingerprint(data.fingerprint, model_hash(model), *behaviour)
+    outputs = "" if path else logits(model, data.x_test[:_WITNESSES]).double()
+    identity = fingerprint(data.fingerprint, model_hash(model), outputs, *failed)
     return Target(*head, data, given, identity, "; ".join(failed))
 
 
