@@ -12,7 +12,7 @@ from ..metrics import norm
 from ..settings import setting
 from .adam import Adam
 from .base import Attack, Norm, step_size_setting, steps_setting
-from .batch import column, unit
+from .batch import TINY, column, unit
 from .descent import Walk, descend
 from .goal import Goal, one_hot
 from .problem import Probe, Problem
@@ -23,7 +23,10 @@ _PATIENCE = 50  # steps with no gain after which a series is done
 
 @dataclass(frozen=True)
 class SGM(Attack):
-    """Minimises the cross-entropy to a soft target + ‖δ‖₂ + `smoothness` × total variation."""
+    """Minimises the cross-entropy to a soft target + ‖δ‖₂ + `smoothness` × total variation.
+
+    δ is measured in the series' standard deviations, so the weights suit data of any scale.
+    """
 
     title: ClassVar[str] = "SGM"
     description: ClassVar[str] = "A small change made of flat stretches, with no sawtooth."
@@ -50,19 +53,23 @@ class _SmoothWalk(Walk):
     def __init__(self, problem: Problem, goal: Goal, method: SGM) -> None:
         super().__init__(problem, goal, method.steps)
         self.smoothness, self.leaves_early = method.smoothness, True
-        self.rate = method.step_size * column(problem.amplitude)
+        self.scale = problem.amplitude
+        self.rate = method.step_size * column(self.scale)
         self.adam = Adam(problem.x)
         self.record, self.idle = problem.per_series(torch.inf), problem.per_series(0)
 
     def advance(self, probe: Probe, step: int) -> Tensor:
-        roughening = -pad(self.delta.diff().sign(), (1, 1)).diff()
-        fooling = column(probe.steepness.clamp_max(1e12)) * probe.direction
+        # A sign with a soft middle: a hard one would follow the rounding errors of flat stretches.
+        rising = (self.delta.diff() / (0.1 * self.rate + TINY)).clamp(-1, 1)
+        roughening = -pad(rising, (1, 1)).diff()
+        fooling = column((self.scale * probe.steepness).clamp_max(1e12)) * probe.direction
         move = self.adam.move(fooling - unit(self.delta) - self.smoothness * roughening, step)
         return self.delta + self.rate * self.problem.family.weighted(move)
 
     def _objective(self, probe: Probe) -> Tensor:
         variation = self.delta.diff().abs().sum((1, 2))
-        return norm(self.delta, "l2") + self.smoothness * variation - self.goal.value(probe.logits)
+        penalty = norm(self.delta, "l2") + self.smoothness * variation
+        return penalty / self.scale - self.goal.value(probe.logits)
 
     def score(self, probe: Probe) -> Tensor:
         """Any flipped iterate beats every other; among equals, the lower objective wins."""
