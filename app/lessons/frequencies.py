@@ -43,7 +43,7 @@ class Frequencies(Lesson):
         self._reach = 1.2 * reach_of(free, filtered)
         self.question = Question(
             "You raise γ and keep the budget. What does the change turn into?",
-            ("A slow drift", "A fine ripple", "A single spike"),
+            ("A slow drift", "A fine ripple", "A square wave"),
             1,
             f"Only fast waves are left. The change crosses zero {_crossings(free)} times at γ = 0, "
             f"and {_crossings(filtered)} times at γ = {_HIGHEST}. The filter can cost strength, "
