@@ -22,7 +22,7 @@ ROWS = {
     "budget": 'PGD with stop="budget", 40 steps each',
     "minimum": "Minimum norm, to within 1% of the median of DDN or FMN after 100 steps",
     "cw": "C&W, to within 1% of the median of Foolbox's 5 × 100 steps",
-    "projection": "Wasserstein projection against the paper's descent, to within 0.1% of the radius",
+    "projection": "Wasserstein projection against the paper's descent, to 0.1% over the radius",
 }
 PGD, SEARCHES = ("flip", "budget"), ("flip", "budget", "minimum", "cw")
 # Model, length, series, and the rows that are run without --full.

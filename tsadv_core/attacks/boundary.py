@@ -20,7 +20,8 @@ class BoundaryWalk(Walk):
     which takes no gradients, lands just across the real boundary.
 
     A walk with no `start` begins with the linear model's optimum. `pace` scales the turns, and
-    `growth` is the factor by which `delta` may grow in a step on a plateau.
+    `growth` is the factor by which `delta` may grow in a step on a plateau. The landing may
+    add four such steps: further out, the ray is no good guess any more.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class BoundaryWalk(Walk):
         self.rise = (probe.steepness * there * scale).clamp_min(TINY)
         if step == self.turns - 1:
             self.goal = None
+            self.farthest = self.farthest.minimum(self.growth**4 * scale * self.radius)
         return self._scaled(point, scale)
 
     def _land(self, probe: Probe, step: int) -> Tensor:
@@ -94,4 +96,5 @@ class BoundaryWalk(Walk):
         if self.goal is not None:
             return torch.zeros_like(probe.margin, dtype=torch.bool)
         is_close = (probe.margin > 0) & (probe.margin < self.aim + _PRECISION * self.rise)
-        return is_close | (self.across - self.short < 2 * _PRECISION * self.short)
+        is_bracketed = self.across.minimum(self.farthest) < (1 + 2 * _PRECISION) * self.short
+        return is_close | is_bracketed

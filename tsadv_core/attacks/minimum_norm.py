@@ -50,28 +50,51 @@ class MinimumNorm(Confined):
         rivals, spent = _nearest_rivals(problem, ball, int(_SCREENING_SHARE * self.steps))
         walks = max(1, (self.steps - spent) // _STEPS_PER_WALK)
         turns = (self.steps - spent) // walks
-        best, smallest = torch.zeros_like(problem.x), problem.per_series(torch.inf)
-        rows = torch.arange(len(best), device=best.device)
-        for index in range(walks + _RESCUES):
-            if index >= walks:
-                (rows,) = smallest.isinf().nonzero(as_tuple=True)
-                if not len(rows):
-                    break
-                part, length = problem.take(rows), max(turns, _STEPS_PER_WALK)
-                if index == walks:
-                    walk = BoundaryWalk(part, part.flip, ball.take(rows), length, growth=2)
-                else:
-                    walk = _restart(part, ball.take(rows), length, smallest[rows], index)
-            elif index < min(len(rivals), (walks + 1) // 2):
+        search = _Search(problem)
+        for index in range(walks):
+            if index < min(len(rivals), (walks + 1) // 2):
                 walk = BoundaryWalk(problem, rivals[index], ball, turns)
             elif index == walks - 1 > 1:
-                walk = BoundaryWalk(problem, problem.flip, ball, turns, best, _REFINING_PACE)
+                walk = BoundaryWalk(problem, problem.flip, ball, turns, search.best, _REFINING_PACE)
             else:
-                walk = _restart(problem, ball, turns, smallest, index)
-            delta, score = descend(walk, (min(1, index / walks), min(1, (index + 1) / walks)))
-            best[rows] = delta.where(column(-score < smallest[rows]), best[rows])
-            smallest[rows] = smallest[rows].minimum(-score)
-        return best
+                walk = _restart(problem, ball, turns, search.smallest, index)
+            search.take_walk(walk, slice(None), (index / walks, (index + 1) / walks))
+        search.rescue(ball)
+        return search.best
+
+
+class _Search:
+    """Each series' smallest flip so far."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.best, self.smallest = torch.zeros_like(problem.x), problem.per_series(torch.inf)
+
+    def take_walk(
+        self, walk: BoundaryWalk, rows: Tensor | slice, share: tuple[float, float] = (1, 1)
+    ) -> None:
+        delta, score = descend(walk, share)
+        self.best[rows] = delta.where(column(-score < self.smallest[rows]), self.best[rows])
+        self.smallest[rows] = self.smallest[rows].minimum(-score)
+
+    def rescue(self, ball: Ball) -> None:
+        """Walk on for the series that nothing has flipped, and then refine what is found."""
+        missing = self.smallest.isinf()
+        for index in range(_RESCUES):
+            (rows,) = self.smallest.isinf().nonzero(as_tuple=True)
+            if not len(rows):
+                break
+            part, room = self.problem.take(rows), ball.take(rows)
+            if index:
+                walk = _restart(part, room, _STEPS_PER_WALK, self.smallest[rows], index)
+            else:
+                walk = BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, growth=2)
+            self.take_walk(walk, rows)
+        (rows,) = (missing & self.smallest.isfinite()).nonzero(as_tuple=True)
+        if len(rows):
+            part, room = self.problem.take(rows), ball.take(rows)
+            start = self.best[rows]
+            self.take_walk(BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, start), rows)
 
 
 def _restart(
