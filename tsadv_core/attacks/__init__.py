@@ -1,7 +1,8 @@
 """Attacks. To add one, write a file like `fgsm.py` and give it a line in `ATTACKS`."""
 
-from .base import Attack, Confined
+from .base import Attack
 from .bim import BIM
+from .confined import Confined
 from .cw import CarliniWagner
 from .fgm import FGM
 from .fgsm import FGSM

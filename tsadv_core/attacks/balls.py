@@ -37,7 +37,7 @@ class Ball(PerSeries):
 
     def dual_size(self, gradient: Tensor) -> Tensor:
         """How far a linear model with this gradient can rise in a ball of radius 1."""
-        return dot(gradient, self.stride(gradient, gradient.new_ones(len(gradient)), gradient))
+        raise NotImplementedError
 
     def rate(self, step: int, steps: int) -> float:
         first, last = self.rates
@@ -79,6 +79,9 @@ class L2Ball(Ball):
         family = self.family
         return column(radius) * unit(family.filtered(family.weighted(family.filtered(gradient))))
 
+    def dual_size(self, gradient: Tensor) -> Tensor:
+        return dot(gradient, self.stride(gradient, gradient.new_ones(len(gradient)), gradient))
+
     def project(self, delta: Tensor, radius: Tensor) -> Tensor:
         return self.pulled_in(delta, radius)
 
@@ -88,7 +91,14 @@ class LinfBall(Ball):
     rates = 1.5, 0.1
 
     def stride(self, gradient: Tensor, radius: Tensor, delta: Tensor) -> Tensor:
-        return column(radius) * self.family.weighted(self.family.filtered(gradient).sign())
+        if self.family.band is None:
+            return column(radius) * self.family.weighted(gradient.sign())
+        # Within a band the best point is no corner of the box, so signs would lead astray.
+        gradient = self.family.weighted(self.family.filtered(gradient))
+        return gradient * column(2 * radius / gradient.abs().mean((1, 2)).clamp_min(TINY))
+
+    def dual_size(self, gradient: Tensor) -> Tensor:
+        return self.family.weighted(self.family.filtered(gradient)).abs().sum((1, 2))
 
     def nearest(self, delta: Tensor, radius: Tensor) -> Tensor:
         limit = self.family.weighted(column(radius))
@@ -100,7 +110,7 @@ class WassersteinBall(Ball):
 
     name = "wasserstein"
     rates = 10.0, 1.0
-    band_rounds = 1
+    band_rounds = 2
 
     def stride(self, gradient: Tensor, radius: Tensor, delta: Tensor) -> Tensor:
         gradient = self.family.weighted(self.family.filtered(gradient))

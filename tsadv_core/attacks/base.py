@@ -1,20 +1,12 @@
-"""What every attack has, and the settings that confine one to a region and a band."""
+"""What every attack has, and the settings that several share."""
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
-import torch
 from torch import Tensor
 
-from ..data.dataset import Dataset
-from ..errors import InputError
-from ..progress import Progress
-from ..randomness import series_generators
-from ..settings import Setting, Settings, setting
-from ..shapelets import shapelet_mask
-from .family import Family
+from ..settings import Settings, setting
 from .problem import Problem
 
 if TYPE_CHECKING:
@@ -22,8 +14,6 @@ if TYPE_CHECKING:
 
 Norm = Literal["l2", "linf", "wasserstein"]
 AnyNorm = TypeVar("AnyNorm", bound=Norm)
-Region = Literal["whole", "shapelet", "match", "random", "window"]
-Band = Literal["all", "high", "low"]
 
 
 def steps_setting(default: int, help: str = "How many gradient steps to take.") -> int:
@@ -46,24 +36,6 @@ def step_size_setting(default: float, whole: str) -> float:
     return setting(
         default, f"The length of a step, as a share of {whole}.", low=0, high=10, symbol="α"
     )
-
-
-def region_setting(default: Region) -> Region:
-    return setting(
-        default,
-        "Where the change lies: anywhere, on the interval of the class's shapelet, on its best "
-        "match in the series, on a random interval as long, or in a window.",
-    )
-
-
-def weight_setting(default: float) -> float:
-    return setting(
-        default, "How much change is allowed outside the region.", low=0, high=1, symbol="λ"
-    )
-
-
-def band_setting(default: Band) -> Band:
-    return setting(default, "Keep all frequencies, those above the cutoff, or those below it.")
 
 
 @dataclass(frozen=True)
@@ -102,104 +74,5 @@ class Attack(Settings):
         """The search for the smallest flip in the same norm, region and band."""
         from .minimum_norm import MinimumNorm
 
-        shared: dict[str, Any] = {"norm": self.norm}
-        for name in {"linf", *Confined.describe()} & set(self.describe()):
-            shared[name] = getattr(self, name)
-        return MinimumNorm(**shared)
-
-    def family(
-        self,
-        x: Tensor,
-        y: Tensor,
-        mask: Tensor | None,
-        reference: Dataset | None,
-        seed: int,
-        progress: Progress,
-    ) -> Family:
-        """The perturbations open to each series, given the caller's `mask`."""
-        return Family(mask, None if mask is None else mask.to(x))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Confined(Attack):
-    """An attack that can keep to a region in time and a band of frequencies."""
-
-    region: Region = region_setting("whole")
-    shapelet_ratio: float = setting(
-        0.5, "The shapelet's length, as a share of the series.", low=0.01, high=1, symbol="R"
-    )
-    window_start: float = setting(
-        0.25, "Where the window begins, as a share of the series.", low=0, high=1
-    )
-    window_end: float = setting(
-        0.75, "Where the window ends, as a share of the series.", low=0, high=1
-    )
-    off_shapelet_weight: float = weight_setting(0.0)
-    band: Band = band_setting("all")
-    cutoff: float = setting(
-        0.25, "The band's edge, as a share of the DCT coefficients.", low=0, high=1, symbol="γ"
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.region == "window" and self.window_start >= self.window_end:
-            raise InputError("window_start must be less than window_end.")
-
-    @classmethod
-    @cache
-    def describe(cls) -> dict[str, Setting]:
-        """The attack's own fields first."""
-        shared = {item.name for item in dataclasses.fields(Confined)}
-        return dict(sorted(super().describe().items(), key=lambda item: item[0] in shared))
-
-    def unused(self) -> set[str]:
-        is_used = {
-            "shapelet_ratio": self.region not in ("whole", "window"),
-            "window_start": self.region == "window",
-            "window_end": self.region == "window",
-            "off_shapelet_weight": self.region != "whole",
-            "cutoff": self.band != "all",
-        }
-        return {name for name, used in is_used.items() if not used}
-
-    def cutoff_index(self, length: int) -> int:
-        """The first DCT coefficient of the high band. Either band keeps one at least."""
-        index = round(self.cutoff * length)
-        return max(index, 1) if self.band == "low" else min(index, length - 1)
-
-    def family(
-        self,
-        x: Tensor,
-        y: Tensor,
-        mask: Tensor | None,
-        reference: Dataset | None,
-        seed: int,
-        progress: Progress,
-    ) -> Family:
-        if mask is None and self.region != "whole":
-            mask = self._mask(x, y, reference, seed, progress)
-        weight = None if mask is None else torch.where(mask, 1.0, self.off_shapelet_weight).to(x)
-        length = x.shape[-1]
-        edge = self.cutoff_index(length)
-        return Family(mask, weight, {"high": (edge, length), "low": (0, edge)}.get(self.band))
-
-    def _mask(
-        self, x: Tensor, y: Tensor, reference: Dataset | None, seed: int, progress: Progress
-    ) -> Tensor:
-        length = x.shape[-1]
-        if self.region == "window":
-            first = min(round(self.window_start * length), length - 1)
-            width, starts = max(1, round(self.window_end * length) - first), [first] * len(x)
-        elif self.region == "random":
-            width = max(1, round(self.shapelet_ratio * length))
-            starts = [
-                int(torch.randint(length - width + 1, (), generator=stream))
-                for stream in series_generators(x, seed, "region")
-            ]
-        elif reference is None:
-            raise InputError("Shapelets are found in training data: pass reference=dataset.")
-        else:
-            placement = "interval" if self.region == "shapelet" else "match"
-            return shapelet_mask(x, y, reference, self.shapelet_ratio, placement, progress=progress)
-        offset = torch.arange(length) - torch.tensor(starts)[:, None, None]
-        return ((offset >= 0) & (offset < width)).to(x.device)
+        shared = (set(MinimumNorm.describe()) & set(self.describe()) | {"norm"}) - {"steps"}
+        return MinimumNorm(**{name: getattr(self, name) for name in shared})

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from ..settings import setting
 from .balls import BALLS, Ball
-from .base import Confined, Norm, norm_setting, steps_setting
+from .base import Norm, norm_setting, steps_setting
 from .batch import column
 from .boundary import BoundaryWalk
+from .confined import Confined
 from .descent import descend
 from .goal import Goal, one_hot
 from .problem import Problem

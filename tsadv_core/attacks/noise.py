@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from ..metrics import norm
-from .base import Confined, Norm, eps_setting, norm_setting
+from .base import Norm, eps_setting, norm_setting
 from .batch import TINY, column
+from .confined import Confined
 from .problem import Problem
 
 

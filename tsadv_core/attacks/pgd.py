@@ -7,7 +7,8 @@ from torch import Tensor
 
 from .ascent import ascend
 from .balls import BALLS
-from .base import Confined, eps_setting, norm_setting, starts_setting, steps_setting
+from .base import eps_setting, norm_setting, starts_setting, steps_setting
+from .confined import Confined
 from .problem import Problem
 
 

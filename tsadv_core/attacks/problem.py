@@ -49,7 +49,8 @@ class Problem(PerSeries):
     def __post_init__(self) -> None:
         self.flip = self.goal(hard=True)
         self.clearance = _CLEARANCE * self.clean_logits.abs().clamp_max(1e9).amax(1)
-        self.lead = -self.margin(self.clean_logits)
+        self.lead = self.margin(self.clean_logits).abs().clamp_min(TINY)
+        """How far the clean logits are from a flip: the scale of margins."""
         noise = torch.randn(self.x.shape[1:], generator=generator(self.seed, "no gradient"))
         self._escape = noise.to(self.x.device).expand_as(self.x)
 

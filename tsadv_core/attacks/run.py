@@ -14,6 +14,8 @@ from ..inference import Values, as_labels, as_series, evaluating
 from ..progress import Progress, silent
 from ..settings import one_of
 from .base import Attack
+from .confined import Confined
+from .family import Family
 from .oracle import Oracle
 from .problem import Problem
 from .result import AttackResult
@@ -66,7 +68,9 @@ def attack(
         goal = None if target is None else _as_target(target, *clean_logits.shape).to(place)
         _check_reference(reference, series, clean_logits.shape[1])
         region = None if mask is None else _as_mask(mask, series)
-        family = method.family(series, labels, region, reference, seed, progress)
+        family = Family(region, None if region is None else region.float())
+        if isinstance(method, Confined):
+            family = method.family(series, labels, region, reference, seed, progress)
         prediction = oracle.decide(series) if oracle.decide else clean_logits.argmax(1)
         correct = prediction == labels
         (rows,) = (correct if goal is None else correct & (goal != labels)).nonzero(as_tuple=True)
@@ -160,7 +164,8 @@ class _Reporter:
 
 
 def _as_target(target: Values, count: int, classes: int) -> Tensor:
-    wanted = [target] * count if isinstance(target, int) else target
+    is_single = isinstance(target, int) or getattr(target, "ndim", None) == 0
+    wanted = torch.as_tensor(target).repeat(count) if is_single else target
     return as_labels(wanted, count, classes, "Targets")
 
 

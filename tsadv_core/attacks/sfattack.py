@@ -9,18 +9,9 @@ from torch import Tensor
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import setting
-from .base import (
-    Band,
-    Confined,
-    Norm,
-    Region,
-    band_setting,
-    eps_setting,
-    region_setting,
-    steps_setting,
-    weight_setting,
-)
+from .base import Norm, eps_setting, steps_setting
 from .batch import unit
+from .confined import Band, Confined, Region, band_setting, region_setting, weight_setting
 from .descent import Walk, descend
 from .goal import Goal
 from .minimum_norm import MinimumNorm

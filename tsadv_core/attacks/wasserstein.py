@@ -9,8 +9,9 @@ from ..metrics import flow
 from ..settings import setting
 from .ascent import ascend
 from .balls import Ball, WassersteinBall
-from .base import Confined, Norm, starts_setting, step_size_setting, steps_setting
+from .base import Norm, starts_setting, step_size_setting, steps_setting
 from .batch import column, dot
+from .confined import Confined
 from .descent import descend
 from .fixed_step import FixedStep
 from .problem import Problem
