@@ -22,7 +22,7 @@ explain how the parts are used.
 | `TSADV_DATA` | A folder of archive sets (`Name/` or `Name.zip`), looked at first. |
 | `TSADV_ARCHIVE_URL` | A mirror of the archive. |
 | `TSADV_OFFLINE=1` | Forbids downloads. |
-| `TSADV_HOME` | One folder for downloads, models and studies, in place of the user's cache and data folders. |
+| `TSADV_HOME` | One folder for downloads, models and studies, in place of the usual ones. |
 
 ## Library
 
@@ -95,9 +95,9 @@ def subcommands(parser):
 
 def commands():
     yield (
-        "## Commands\n\n`tsadv COMMAND --help` explains each flag. Commands that read data also take "
-        "the [reading options](data.md#options), and `attack` takes the settings above. Progress and "
-        "notes go to standard error. Bad input prints one line and exits with 2."
+        "## Commands\n\n`tsadv COMMAND --help` explains each flag. Commands that read data also\n"
+        "take the [reading options](data.md#options), and `attack` takes the settings above.\n"
+        "Progress and notes go to standard error. Bad input prints one line and exits with 2."
     )
     rows = []
     for name, purpose in COMMANDS.items():

@@ -47,7 +47,7 @@ def test_examples_run(page, small_world):
             Path(re.match(r"# (\S+)", code)[1]).write_text(code)
         for line in re.findall(r"^tsadv\b.*", code.replace("\\\n", ""), re.MULTILINE):
             words = shlex.split(line, comments=True)
-            # A `text` block needs the reader's own files, or takes long; its flags must still exist.
+            # A `text` block takes long or needs the reader's files; its flags must still exist.
             if language == "sh" and not SERVERS.match(" ".join(words)):
                 assert main(words[1:]) == 0, line
             elif words[1:]:
