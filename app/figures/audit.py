@@ -43,10 +43,9 @@ def success_curves(facts: Mapping[str, Any], norm: str) -> Figure:
     shares = [(at + 1) / facts["accuracy"]["count"] for at in kept]
     x = [found[at] for at in kept] + [max([*found, *budgets])] * bool(found)
     traces = [line(shares + shares[-1:], worst["title"], base.GREY, x=x, shape="hv", width=4)]
-    traces += [
-        rate_line(budgets, entry["success"], entry["title"], index, bars=False)
-        for index, entry in enumerate(attacks)
-    ]
+    for index, entry in enumerate(attacks):
+        traces.append(rate_line(budgets, entry["success"], entry["title"], index, bars=False))
+        traces[-1]["line"]["shape"] = "hv"  # a slope would claim flips between the budgets tried
     shown = [budget for budget in budgets if budget > 0]
     reach = {"range": [math.log10(shown[0]) - 0.1, math.log10(shown[-1]) + 0.1]}
     title = NORMS[norm]

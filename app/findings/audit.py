@@ -17,7 +17,7 @@ from .section import Link, Section, attack_link, rate_cells
 
 Facts = Mapping[str, Any]
 
-_STATUS = {"pass": "✓ passed", "warn": "! look into it", "fail": "✗ FAILED"}
+_STATUS = {"pass": "passed", "warn": "warning", "fail": "FAILED"}
 _MOST_SERIES_IN_HTML = 500
 
 

@@ -116,7 +116,7 @@ def _wasserstein(result: Rebuilt) -> Iterator[Section]:
 
     methods = (*wasserstein.PROJECTIONS, wasserstein.RIVAL)
     rows = [
-        {"W": bounds[0], "L∞": bounds[1]}
+        {"W": f"{bounds[0]:g}", "L∞": f"{bounds[1]:g}"}
         | {name: _share(pooled(pairs, wasserstein.label(name, bounds))) for name in methods}
         for bounds in wasserstein.GRID
     ]

@@ -154,7 +154,7 @@ def _budget(pairs: Pairs) -> Claim:
 PAPER = Paper(
     title="SFAttack",
     source="Gu, Zhong, Zhang and Lyu, arXiv 2503.19519",
-    subset={"ECG200": 16, "UWaveGestureLibrary": 4, "Phoneme": 2},
+    subset={"ECG200": 16, "UWaveGestureLibrary": 8, "Phoneme": 4},
     models=("tcn", "inceptiontime", "minirocket"),
     experiments=_experiments,
     claims=_claims,
