@@ -21,7 +21,7 @@ class BoundaryWalk(Walk):
 
     A walk with no `start` begins with the linear model's optimum. `pace` scales the turns, and
     `growth` is the factor by which `delta` may grow in a step on a plateau. The landing may
-    add four such steps: further out, the ray is no good guess any more.
+    add four such steps, or more after a short walk: further out, the ray is a poor guess.
     """
 
     def __init__(
@@ -71,7 +71,8 @@ class BoundaryWalk(Walk):
         self.rise = (probe.steepness * there * scale).clamp_min(TINY)
         if step == self.turns - 1:
             self.goal = None
-            self.farthest = self.farthest.minimum(self.growth**4 * scale * self.radius)
+            room = self.growth ** max(4, 14 - self.turns)
+            self.farthest = self.farthest.minimum(room * scale * self.radius)
         return self._scaled(point, scale)
 
     def _land(self, probe: Probe, step: int) -> Tensor:

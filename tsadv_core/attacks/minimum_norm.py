@@ -60,7 +60,7 @@ class MinimumNorm(Confined):
             else:
                 walk = _restart(problem, ball, turns, search.smallest, index)
             search.take_walk(walk, slice(None), (index / walks, (index + 1) / walks))
-        search.rescue(ball)
+        search.rescue(ball, min(2 * turns, _STEPS_PER_WALK))
         return search.best
 
 
@@ -78,7 +78,7 @@ class _Search:
         self.best[rows] = delta.where(column(-score < self.smallest[rows]), self.best[rows])
         self.smallest[rows] = self.smallest[rows].minimum(-score)
 
-    def rescue(self, ball: Ball) -> None:
+    def rescue(self, ball: Ball, turns: int) -> None:
         """Walk on for the series that nothing has flipped, and then refine what is found."""
         missing = self.smallest.isinf()
         for index in range(_RESCUES):
@@ -87,15 +87,15 @@ class _Search:
                 break
             part, room = self.problem.take(rows), ball.take(rows)
             if index:
-                walk = _restart(part, room, _STEPS_PER_WALK, self.smallest[rows], index)
+                walk = _restart(part, room, turns, self.smallest[rows], index)
             else:
-                walk = BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, growth=2)
+                walk = BoundaryWalk(part, part.flip, room, turns, growth=2)
             self.take_walk(walk, rows)
         (rows,) = (missing & self.smallest.isfinite()).nonzero(as_tuple=True)
         if len(rows):
             part, room = self.problem.take(rows), ball.take(rows)
             start = self.best[rows]
-            self.take_walk(BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, start), rows)
+            self.take_walk(BoundaryWalk(part, part.flip, room, turns, start), rows)
 
 
 def _restart(
@@ -103,7 +103,7 @@ def _restart(
 ) -> BoundaryWalk:
     """A walk from noise. Where nothing has flipped yet, it tries other sizes, paces and growths."""
     is_found = smallest.isfinite()
-    radius = smallest.where(is_found, 0.3 ** (index % 3 + 1) * 3 * ball.spread * problem.amplitude)
+    radius = smallest.where(is_found, 0.9 * 0.3 ** (index % 3) * ball.spread * problem.amplitude)
     start = ball.random_point(problem.noise(f"start {index}"), radius)
     pace = torch.where(is_found, 1.0, 0.3 ** (index // 2 % 3))
     return BoundaryWalk(problem, problem.flip, ball, turns, start, pace, 2.0 if index % 2 else 1.1)
@@ -125,6 +125,5 @@ def _nearest_rivals(problem: Problem, ball: Ball, most: int) -> tuple[list[Goal]
 
     likeliest = (logits + problem.flip.barred).topk(count).indices
     distances = torch.stack([distance(rival) for rival in likeliest.T], 1)
-    return [
-        goal(rival) for rival in likeliest.gather(1, distances.argsort(dim=1, stable=True)).T
-    ], count
+    ranked = likeliest.gather(1, distances.argsort(dim=1, stable=True))
+    return [goal(rival) for rival in ranked.T], count
