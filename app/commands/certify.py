@@ -147,7 +147,7 @@ def _text(
     rows = certificates.table(outcomes)
     paragraphs = [
         f"{certificates.scope(subject, facts['series'])}\n"
-        f"Without a vote, the {subject.title} gets {percent(facts['plain_accuracy'])} right.",
+        f"{subject.title} without noise: {percent(facts['plain_accuracy'])} correct.",
         common.text_table([list(rows[0]), *(list(row.values()) for row in rows)]),
     ]
     for outcome in outcomes:
