@@ -29,7 +29,7 @@ with warnings.catch_warnings():
 
 PGD_STEPS, PEER_STEP_SIZE = 40, 0.1  # Foolbox's default step, ε/30, flips fewer series
 TOLERANCE = 1.01
-OUR_STEPS = (2, 3, 4, 6, 8, 12, 16, 24, 45, 70, 150)
+OUR_STEPS = (3, 4, 6, 8, 12, 16, 24, 45, 70, 150)
 PEER_STEPS = (5, 10, 15, 20, 30, 50, 70)
 OUR_CW = ((1, 10), (1, 20), (2, 20), (2, 30), (5, 30), (5, 100))  # searches, steps
 PEER_CW = ((1, 30), (2, 30), (2, 100), (3, 100))

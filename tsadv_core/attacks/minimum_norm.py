@@ -60,7 +60,7 @@ class MinimumNorm(Confined):
             else:
                 walk = _restart(problem, ball, turns, search.smallest, index)
             search.take_walk(walk, slice(None), (index / walks, (index + 1) / walks))
-        search.rescue(ball, min(2 * turns, _STEPS_PER_WALK))
+        search.rescue(ball)
         return search.best
 
 
@@ -78,7 +78,7 @@ class _Search:
         self.best[rows] = delta.where(column(-score < self.smallest[rows]), self.best[rows])
         self.smallest[rows] = self.smallest[rows].minimum(-score)
 
-    def rescue(self, ball: Ball, turns: int) -> None:
+    def rescue(self, ball: Ball) -> None:
         """Walk on for the series that nothing has flipped, and then refine what is found."""
         missing = self.smallest.isinf()
         for index in range(_RESCUES):
@@ -87,15 +87,15 @@ class _Search:
                 break
             part, room = self.problem.take(rows), ball.take(rows)
             if index:
-                walk = _restart(part, room, turns, self.smallest[rows], index)
+                walk = _restart(part, room, _STEPS_PER_WALK, self.smallest[rows], index)
             else:
-                walk = BoundaryWalk(part, part.flip, room, turns, growth=2)
+                walk = BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, growth=2)
             self.take_walk(walk, rows)
         (rows,) = (missing & self.smallest.isfinite()).nonzero(as_tuple=True)
         if len(rows):
             part, room = self.problem.take(rows), ball.take(rows)
             start = self.best[rows]
-            self.take_walk(BoundaryWalk(part, part.flip, room, turns, start), rows)
+            self.take_walk(BoundaryWalk(part, part.flip, room, _STEPS_PER_WALK, start), rows)
 
 
 def _restart(
