@@ -59,7 +59,9 @@ def test_minimum_norm_finds_the_linear_optimum(name, shape):
 
 
 def test_carlini_wagner_finds_the_linear_optimum():
-    model, x, y = random_linear(2, 1, 96)
+    model, x, _ = random_linear(2, 1, 96)
+    model[1].weight.data[:, :10] *= 1e-25  # samples that the model all but ignores
+    y = ts.predict(model, x)
     ratio = sizes(ts.attack(model, x, y, ts.CarliniWagner())) / linear_optimum(model, x, y, "l2")
     assert (ratio >= 1).all() and (ratio <= 1.02).all()
 

@@ -17,5 +17,7 @@ class Adam(PerSeries):
         """The direction of `gradient`, with samples of about size 1."""
         self.mean = self.mean.lerp(gradient, 1 - self.momentum)
         self.square = self.square.lerp(gradient.square(), 1 - _SQUARE_DECAY)
-        spread = (self.square / (1 - _SQUARE_DECAY ** (step + 1))).sqrt().clamp_min(TINY)
+        spread = (self.square / (1 - _SQUARE_DECAY ** (step + 1))).sqrt()
+        # The square of a very small gradient rounds to 0, so it needs a floor that scales.
+        spread = spread + 1e-8 * spread.amax((1, 2), keepdim=True) + TINY
         return (self.mean / (1 - self.momentum ** (step + 1)) / spread).nan_to_num(0, 0, 0)
