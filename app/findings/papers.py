@@ -87,7 +87,8 @@ def _sfattack(pairs: Pairs) -> Iterator[Section]:
     yield _runs_section("Table I", note, entries, [their_success(*entry) for entry in entries])
 
     def their_ablation(pair: Facts, label: str) -> dict[str, str | None]:
-        quoted = sfattack.THEIR_ABLATION.get(label) if pair["dataset"] == "ECG200" else None
+        is_studied = (pair["dataset"], pair["architecture"]) == sfattack.STUDIED
+        quoted = sfattack.THEIR_ABLATION.get(label) if is_studied else None
         return {"Paper's success, L2, DTW, LF": quoted and "{}%, {}, {}, {}".format(*quoted)}
 
     labels = [sfattack.label(n, e) for e in sfattack.ABLATION_BUDGETS for n in sfattack.ABLATIONS]

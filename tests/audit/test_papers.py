@@ -54,9 +54,9 @@ def test_sfattack_is_computed_stored_and_resumed(tiny, monkeypatch):
     assert len(result.missing) == 8
     data = ts.load_dataset("ECG200")
     x, y = data.x_test[pair["series"]], data.y_test[pair["series"]]
-    direct = ts.attack(tiny(data, "cnn"), x, y, ts.SFAttack(eps=1), reference=data)
+    direct = ts.attack(tiny(data, "cnn"), x, y, ts.SFAttack(eps=0.5), reference=data)
     assert direct.correct.all()
-    assert pair["runs"]["SFAttack, ε 1"]["success"]["rate"] == direct.success_rate
+    assert pair["runs"]["SFAttack, ε 0.5"]["success"]["rate"] == direct.success_rate
     assert pair["runs"]["FGSM, equal L2"]["settings"]["eps"] == 0.25 / 4
 
     _, first, second, curves = findings.sections(result)

@@ -16,7 +16,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "w/o L": {"loss": "plain"},
     "SFAttack": {},
 }
-ABLATION_BUDGETS = (EPS, 1.0)  # the paper's budget flips too few series to tell variants apart
+ABLATION_BUDGETS = (EPS, 2.0)  # the paper's budget flips too few series to tell variants apart
+STUDIED = ("ECG200", "inceptiontime")  # the paper's Table II and curves are of this pair
 STEPS = (1, 2, 5, 10, 20)
 BUDGETS = (0.1, EPS, 0.5, 1.0, 2.0, 4.0)
 
@@ -58,10 +59,9 @@ def _experiments(data: Dataset, model: str) -> dict[str, Experiment]:
         "FGM": FGM(EPS),
         "PGD": PGD(EPS, "l2", steps=10),
     }
-    if model == "inceptiontime":
-        for eps in ABLATION_BUDGETS:
-            runs |= {label(name, eps): SFAttack(eps=eps, **how) for name, how in ABLATIONS.items()}
-    if model == "inceptiontime" and data.name == "ECG200":
+    for eps in ABLATION_BUDGETS:
+        runs |= {label(name, eps): SFAttack(eps=eps, **how) for name, how in ABLATIONS.items()}
+    if (data.name, model) == STUDIED:
         for eps in ABLATION_BUDGETS:
             runs |= {label(eps=eps, steps=n): SFAttack(eps=eps, steps=n) for n in STEPS}
         runs |= {label(eps=eps): SFAttack(eps=eps) for eps in BUDGETS}
@@ -119,7 +119,7 @@ def _ablation(pairs: Pairs, variant: str, text: str) -> Claim:
     return Claim(
         text,
         f"{THEIR_ABLATION['SFAttack'][0]:.1f}% against {THEIR_ABLATION[variant][0]:.1f}%",
-        f"{share(pairs, whole)} against {share(pairs, without)}, at ε 0.25 and 1",
+        f"{share(pairs, whole)} against {share(pairs, without)}, at ε 0.25 and 2",
         flips_more(pairs, whole, without),
     )
 
