@@ -25,7 +25,7 @@ from .ridge import fit_ridge
 _TAPS, _KERNELS, _PER_KERNEL, _MOST_DILATIONS = 9, 84, 119, 32
 _GOLDEN = (math.sqrt(5) + 1) / 2
 _GRID = 2.0**14
-_SOFTNESS = 0.1  # the sigmoid's width, as a share of the spread of a kernel's output
+_SOFTNESS = 0.05  # the sigmoid's width, as a share of the spread of a kernel's output
 _SPREAD_SAMPLE = 32
 _FIT_STEPS = 2048  # time steps per batch of features
 
