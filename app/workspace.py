@@ -110,12 +110,18 @@ def _select(
         st.toast(plain(f"{label} {chosen[name]!r} is not available here."))
         chosen[name] = DEFAULTS[name] if DEFAULTS[name] in options else next(iter(options))
     st.session_state[key] = chosen[name]
+
+    def take() -> None:
+        chosen[name] = st.session_state[key]
+        if name == "data":  # the address's series and budgets belong to the set that is left
+            st.query_params.clear()
+
     row.selectbox(
         label,
         list(options),
         format_func=options.get,
         key=key,
-        on_change=lambda: chosen.update({name: st.session_state[key]}),
+        on_change=take,
         width=width,
         help=help,
     )

@@ -11,7 +11,7 @@ from tsadv_core import InputError
 from ..waiting import error_text
 from .assets import PANEL_SCRIPTS, PANEL_STYLES, source
 from .chart import plotly_address
-from .view import Values, View, as_json
+from .view import Button, Values, View, as_json
 
 _panel = st.components.v2.component(
     "tsadv_panel",
@@ -37,10 +37,15 @@ def live_panel(
         if not isinstance(error, InputError):
             logging.getLogger("tsadv").exception("A live panel failed")
         # The last good controls stay, so that the user can step back.
-        last = last_view(key) or View({}, [], "")
+        last = last_view(key) or _way_out(request["values"])
         view = replace(View(last.values, last.controls, error_text(error)), tone="error")
     data = {"id": request["id"], "view": as_json(view), "plotly": plotly_address(), "url": in_url}
     _panel(key=key, data=data, on_request_change=lambda: None)
+
+
+def _way_out(values: Values) -> View:
+    """After a bad link there is no good view to step back to."""
+    return View(values, [Button("afresh", "Start afresh", dict.fromkeys(values))], "")
 
 
 def last_view(key: str) -> View | None:

@@ -108,6 +108,18 @@ def test_one_screen_class_names_as_text_bad_values_and_exports(browser, url, tmp
         expect(report.locator(".ts-canvas .cartesianlayer")).to_have_count(5)
 
 
+def test_a_bad_link_has_a_way_out_and_other_data_starts_afresh(browser, url):
+    with opened(browser, url + "/?data=Bumps&model=mlp&only_class=9") as page:
+        expect(page.locator(".ts-headline")).to_contain_text("must be below 2")
+        page.get_by_role("button", name="Start afresh").click()
+        ready(page)
+        page.click(".ts-cells button >> nth=29")
+        page.wait_for_url(lambda address: "series=29" in address and "only_class" not in address)
+        page.get_by_role("combobox", name="Data set").fill("Few")
+        page.get_by_role("option", name="Few").first.click()
+        expect(page.locator(".ts-cells button")).to_have_count(12)
+
+
 def test_offline_start_says_why_and_training_survives_a_page_change_and_can_be_cancelled(
     browser, url
 ):
