@@ -1,17 +1,16 @@
 """A short review for one person, who sees their own result at the end. Nothing is kept."""
 
-import tempfile
 import threading
 from collections import deque
 from contextlib import ExitStack
-from pathlib import Path
 
 from torch import nn
 
 from tsadv_core import Dataset
 from tsadv_core.attacks import Attack
 from tsadv_core.progress import Progress, silent
-from tsadv_core.study import Protocol, Study, lock, prepare
+from tsadv_core.study import Protocol, Study, prepare
+from tsadv_core.study.store import unstored
 
 from .server import ReaderServer, link
 
@@ -32,7 +31,7 @@ def start_self_review(
     """
     draft = prepare(data, model, [method], PROTOCOL, progress=progress)
     with ExitStack() as review:
-        study = lock(draft, Path(review.enter_context(tempfile.TemporaryDirectory())))
+        study = review.enter_context(unstored(draft))
         server = review.enter_context(ReaderServer(study, farewell=lambda: _own_result(study)))
         with _lock:
             _reviews.append(review.pop_all())

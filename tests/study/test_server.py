@@ -12,6 +12,7 @@ from tests.study.serving import answer_body, request, send
 from tests.study.simulated import STRONG, choice_for, draft, subject, trials_of
 from tsadv_app.reader import review
 from tsadv_app.reader.server import ReaderServer, link
+from tsadv_core import InputError
 from tsadv_core.study import lock
 
 
@@ -141,9 +142,14 @@ def test_a_place_that_cannot_be_served_is_refused_clearly(site):
 
 def test_a_self_review_has_twenty_trials_and_ends_with_the_readers_result(monkeypatch):
     made = []
-    monkeypatch.setattr(review, "lock", lambda *args: made.append(lock(*args)) or made[-1])
+    monkeypatch.setattr(
+        review,
+        "ReaderServer",
+        lambda study, **rest: made.append(study) or ReaderServer(study, **rest),
+    )
     monkeypatch.setattr(review, "_MOST_REVIEWS", 1)
     url = review.start_self_review(*subject(), STRONG)
+    assert not made[0].path.exists()  # uploaded signals must not reach the disk
     misses = iter(range(20))
     for position, trial in enumerate(trials_of(made[0], "R01")):
         assert "farewell" not in json.loads(request(url, "POST")[2])
@@ -153,5 +159,6 @@ def test_a_self_review_has_twenty_trials_and_ends_with_the_readers_result(monkey
     assert json.loads(request(url, "POST")[2]) == last
 
     review.start_self_review(*subject(), STRONG)
-    assert not made[0].path.exists()
+    with pytest.raises(InputError):
+        made[0].readers()
     review._reviews.pop().close()

@@ -1,5 +1,6 @@
 """The SQLite file of a study: its schema, and transactions that survive a crash."""
 
+import secrets
 import sqlite3
 import threading
 from collections import defaultdict
@@ -32,6 +33,7 @@ CREATE TABLE answers (
 
 # SQLite makes a waiting connection sleep and retry; threads of one process can queue instead.
 _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+_in_memory: dict[Path, str] = {}
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def transaction(path: Path, write: bool = False) -> Iterator[sqlite3.Connection]
 
     The rollback journal is kept, so that a study is one file that can be copied.
     """
-    address = f"{path.as_uri()}?mode=rw"  # never creates a file
+    address = _in_memory.get(path, f"{path.as_uri()}?mode=rw")  # never creates a file
     try:
         with _queues[path], closing(sqlite3.connect(address, 30, uri=True)) as db, db:
             db.execute("PRAGMA synchronous = EXTRA")
@@ -48,6 +50,18 @@ def transaction(path: Path, write: bool = False) -> Iterator[sqlite3.Connection]
             yield db
     except sqlite3.Error as error:
         raise StorageError(f"The study file {path.name} cannot be used: {error}.") from error
+
+
+@contextmanager
+def in_memory() -> Iterator[Path]:
+    """A path for `transaction` whose database is never on disk, and is gone when the block ends."""
+    path = Path(secrets.token_hex(16)).resolve()
+    address = _in_memory[path] = f"file:{path.name}?mode=memory&cache=shared"
+    try:
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)):  # keeps it alive
+            yield path
+    finally:
+        del _in_memory[path]
 
 
 class StorageError(InputError):

@@ -5,6 +5,8 @@ import re
 import secrets
 import sqlite3
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +18,7 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..storage import atomic_path, data_folder
-from .database import SCHEMA, is_closed, note, transaction
+from .database import SCHEMA, in_memory, is_closed, note, transaction
 from .design import DISTANCES, FORMAT, Design, Draft, Stimuli
 from .protocol import MOST_READERS
 from .results import COLUMNS, Results
@@ -159,17 +161,29 @@ class Study:
 def lock(draft: Draft, folder: Path | None = None) -> Study:
     """Store a draft as a study, in the user's data folder, and make its readers' links."""
     folder = folder or data_folder("studies")
-    record, stimuli = draft.seal()
     with FileLock(folder / ".lock"):
         path = _unused_path(folder.resolve(), draft.design.title)
         with atomic_path(path) as temporary:
             temporary.touch(0o600)
-            with transaction(temporary) as db:
-                db.executescript(SCHEMA)
-                db.execute("INSERT INTO study VALUES (?, ?)", (json.dumps(record), stimuli))
-                note(db, "locked", record["sha256"])
-                _enrol(db, draft.design, draft.design.protocol.readers)
+            _write(draft, temporary)
     return Study(path)
+
+
+@contextmanager
+def unstored(draft: Draft) -> Iterator[Study]:
+    """A study that lasts as long as the block. Not even a crash leaves its signals on disk."""
+    with in_memory() as path:
+        _write(draft, path)
+        yield Study(path)
+
+
+def _write(draft: Draft, path: Path) -> None:
+    record, stimuli = draft.seal()
+    with transaction(path) as db:
+        db.executescript(SCHEMA)
+        db.execute("INSERT INTO study VALUES (?, ?)", (json.dumps(record), stimuli))
+        note(db, "locked", record["sha256"])
+        _enrol(db, draft.design, draft.design.protocol.readers)
 
 
 def study_names() -> list[str]:
