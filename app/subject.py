@@ -50,7 +50,9 @@ def open_model(
         model = trained = ts.train(
             data, name, recipe=recipe, seed=seed, device=place, store=not private, progress=progress
         )
-        code = f"ts.train(data, {name!r}, recipe={recipe!r}, seed={seed})"
+        code = (
+            f"ts.train(data, {name!r}, recipe={recipe!r}, seed={seed}{', store=False' * private})"
+        )
         accuracy = trained.card.test_accuracy
         return Subject(data, model, name, trained.card.title, code, device, private, accuracy)
     if isinstance(source, bytes) or Path(name).is_file():
@@ -64,7 +66,7 @@ def open_model(
         title, code = stored.card.title, f"ts.load_model({name!r})"
     elif ":" in name:
         model = ts.import_model(name, data).to(place)
-        title, code = name, f"ts.import_model({name!r}, data)"
+        title, code = f"{name} model", f"ts.import_model({name!r}, data)"
     else:
         raise ts.InputError(
             f"The model must be one of {', '.join(TRAINABLE)}, a stored model's file, "

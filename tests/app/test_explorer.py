@@ -117,6 +117,16 @@ def test_exports_give_the_same_series(data):
     assert table["adversarial"].tolist() == shown.adversarial.flatten().tolist()
 
 
+def test_exported_python_reads_own_data_with_the_users_corrections(archive):
+    path = archive / "Bumps" / "Bumps_TRAIN.tsv"
+    data = ts.load_dataset(path, ts.ReadOptions(normalise="z-score", split_seed=3))
+    subject = Subject(data, linear_model(data), "own", "model", "given", "cpu", True, 1.0)
+    script = {"given": subject.model}
+    lines = python_lines(subject, 0, ts.FGM())
+    exec(lines.replace("'path/to/your/data'", repr(str(path))), script)
+    assert script["data"].fingerprint == data.fingerprint
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [

@@ -47,6 +47,7 @@ def assemble(name: str, parts: list[Records], options: ReadOptions) -> Dataset:
         parts[0].calibration if options.normalise == "none" else None,
         files=tuple(part.file for part in parts if part.file),
         label_source=source,
+        options=options,
     )
 
 

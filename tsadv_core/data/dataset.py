@@ -1,11 +1,12 @@
 """A labelled set of series, split into training and test parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from torch import Tensor
 
 from ..randomness import fingerprint
+from .options import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Dataset:
     files: tuple[str, ...] = ()
     label_source: str = ""
     """Where in the files the labels were found."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    """The corrections with which the files were read."""
 
     @property
     def channels(self) -> int:
