@@ -50,7 +50,9 @@ def series_controls(
     ]
     yield Choice("series", "Series", str(focus.series), options, stepper=True)
     if data.channels > 1:
-        channels = [(str(index), str(index)) for index in range(data.channels)]
+        channels = [
+            (str(index), f"{index + 1} of {data.channels}") for index in range(data.channels)
+        ]
         yield Choice("channel", "Channel", str(focus.channel), channels, stepper=True)
 
 
