@@ -1,7 +1,8 @@
 """A student's Explorer: capped settings, work in turns, and what fills in behind shared."""
 
+import threading
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import tsadv_core as ts
@@ -28,17 +29,16 @@ LIMITS = (
     "and the shapelet's length is fixed."
 )
 # With a whole class waiting, asking again and again would cost more than the work itself.
-_WAIT_SECONDS, _POLL_MS = 2.0, 1000
+_QUEUE_SECONDS, _WORK_SECONDS, _POLL_MS = 4.0, 0.4, 1000
 
 
-@dataclass(frozen=True, eq=False)
 class Prepared:
-    """A model of the class, with results that are the same for whoever asks."""
+    """A model of the class, with work that is the same for whoever asks."""
 
-    subject: Subject
-    turns: Turns
-    openings: dict[Hashable, tuple[int, Attack]] = field(default_factory=dict)
-    radii: dict[tuple[int, Smoothing], float] = field(default_factory=dict)
+    def __init__(self, subject: Subject, turns: Turns) -> None:
+        self.subject, self.turns = subject, turns
+        self.openings = _Queued(turns, is_shared=True)
+        self.radii: dict[tuple[int, Smoothing], float] = {}
 
 
 class ClassExplorer(Explorer):
@@ -69,21 +69,30 @@ def _within_caps(control: Control) -> Control:
 
 
 class _Queued(Jobs):
-    """Jobs that run in turns. A new one is waited for, unless it is one that fills in behind."""
+    """Jobs that run in turns. A new one is waited for, unless it is one that fills in behind.
 
-    def __init__(self, turns: Turns, is_behind: bool) -> None:
-        super().__init__(capacity=2, patience=PATIENCE)
+    Where students share the jobs, a request does not cancel the ones before it.
+    """
+
+    def __init__(self, turns: Turns, is_behind: bool = False, is_shared: bool = False) -> None:
+        super().__init__(capacity=64 if is_shared else 2, patience=PATIENCE)
         self._turns, self._is_behind = turns, is_behind
+        self._is_shared = is_shared
 
     def latest(self, key: Hashable, work: Callable[[Job[T]], T]) -> Job[T]:
+        seated = threading.Event()
+
         def in_turn(job: Job[T]) -> T:
             with self._turns.taken(LONGEST_DELAY * self._is_behind) as job.between_steps:
+                seated.set()
                 job.progress(0.0, "")
                 return work(job)
 
-        known, job = self.find(key), super().latest(key, in_turn)
+        start = self.get if self._is_shared else super().latest
+        known, job = self.find(key), start(key, in_turn)
         if job is not known and not self._is_behind:
-            job.done(_WAIT_SECONDS)
+            seated.wait(_QUEUE_SECONDS)
+            job.done(_WORK_SECONDS)
         return job
 
 
@@ -91,7 +100,7 @@ class _ClassWork(Work):
     def __init__(self, prepared: Prepared) -> None:
         super().__init__(prepared.subject)
         self._jobs = {slot: _Queued(prepared.turns, slot == "certificates") for slot in self._jobs}
-        self._openings, self._radii = prepared.openings, prepared.radii
+        self._jobs["opening"], self._radii = prepared.openings, prepared.radii
         self._nothing: Job[None] = Job(lambda job: None)
         self._nothing.result()
 

@@ -14,8 +14,8 @@ from .explorer import SHAPELET_RATIO, ClassExplorer, Prepared
 from .turns import Turns
 from .vote import Vote
 
-# Small attacks are mostly Python, so more threads would only wait for the interpreter's lock.
-_SEATS = 2
+# Small attacks are mostly Python, and two threads that share the interpreter are slower than one.
+_SEATS = 1
 
 
 class Room:

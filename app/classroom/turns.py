@@ -32,7 +32,7 @@ class Turns:
 
         def pass_on() -> None:
             nonlocal used, since
-            if (spent := time.monotonic() - since) > _SLICE_SECONDS:
+            if (spent := time.thread_time() - since) > _SLICE_SECONDS:
                 used += spent
                 later = min(delay + _DELAY_PER_SECOND_USED * used, LONGEST_DELAY)
                 since = self._sit(later, is_seated=True)
@@ -51,7 +51,7 @@ class Turns:
             heapq.heappush(self._waiting, (time.monotonic() + delay, next(self._tickets), called))
             self._fill()
         called.wait()
-        return time.monotonic()
+        return time.thread_time()  # not the wall clock: a busy computer makes no work long
 
     def _fill(self) -> None:
         while self._free and self._waiting:

@@ -1,7 +1,7 @@
 """The Explorer's computations. Each is a job, and those behind yield to the curves."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import tsadv_core as ts
@@ -46,17 +46,12 @@ class Work:
         slots = ("opening", "shapelets", "current", "pinned", "certificates", "overview")
         self._jobs = {slot: Jobs(16, PATIENCE) for slot in slots}
         self._radii: dict[tuple[int, Smoothing], float] = {}
-        self._openings: dict[Hashable, tuple[int, Attack]] = {}
 
     def opening(self, method: Attack, series: int | None, fit: bool) -> Job[tuple[int, Attack]]:
-        key = (method, series, fit)
-
-        def work(job: Job[tuple[int, Attack]]) -> tuple[int, Attack]:
-            if key not in self._openings:
-                self._openings[key] = opening(self.subject, method, series, fit, job.progress)
-            return self._openings[key]
-
-        return self._jobs["opening"].latest(key, work)
+        return self._jobs["opening"].latest(
+            (method, series, fit),
+            lambda job: opening(self.subject, method, series, fit, job.progress),
+        )
 
     def shapelets(self, method: Attack) -> Job[object] | None:
         """The search that `method` needs. It is apart so that other sliders do not restart it."""

@@ -70,6 +70,8 @@ def clock(monkeypatch):
         def monotonic(self):
             return self.now
 
+        thread_time = monotonic
+
     monkeypatch.setattr(turns_module, "time", Clock())
     return turns_module.time
 
