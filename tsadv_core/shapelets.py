@@ -164,7 +164,7 @@ def _squared_distances(candidates: Tensor, block: Tensor) -> Tensor:
     own, other = (rows.square().sum(1, keepdim=True) for rows in (candidates, windows))
     left = torch.cat([-2 * candidates, own, torch.ones_like(own)], dim=1)
     right = torch.cat([windows, torch.ones_like(other), other], dim=1)
-    return (left @ right.T).unflatten(1, block.shape[:2])
+    return torch.unflatten(left @ right.T, 1, block.shape[:2])
 
 
 def _best_split(squared: Tensor, is_member: Tensor) -> Tensor:

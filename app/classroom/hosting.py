@@ -20,8 +20,6 @@ _SETTINGS = {
     "server.maxMessageSize": 5,  # MB
     "server.maxWidgetStateSize": 1,
     "server.enableWebsocketCompression": True,  # the whole room shares one radio channel
-    # A full collection after every run would cost more with every student who joins.
-    "runner.postScriptGC": False,
 }
 
 

@@ -107,7 +107,16 @@ def positive(text: str) -> int:
 def progress_bar() -> Iterator[Progress]:
     """A bar on standard error, which appears only if the work takes a moment."""
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=1.0, bar_format=layout, delay=0.5, leave=False, miniters=0) as bar:
+    pause = 0.1 if sys.stderr.isatty() else 5  # a log file keeps every update
+    with tqdm(
+        total=1.0,
+        bar_format=layout,
+        delay=0.5,
+        leave=False,
+        miniters=0,
+        mininterval=pause,
+        maxinterval=60,
+    ) as bar:
 
         def progress(fraction: float, message: str) -> None:
             bar.set_description_str(message, refresh=False)
