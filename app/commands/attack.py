@@ -60,17 +60,18 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         write_atomically(args.out, to_ucr_text(result.adversarial, [names[i] for i in y.tolist()]))
     facts = {"dataset": data.name, "model": subject.name, "attack": args.attack, "seed": args.seed}
-    facts |= {"settings": asdict(method)} | result.summary()
-    common.report(
-        args, facts, _text(f"{method.title} against the {subject.title} on {data.name}", facts)
-    )
+    facts |= {"settings": asdict(method), "target": args.target, "stop": args.stop}
+    facts |= result.summary()
+    aim = "" if target is None else f", aimed at class {args.target}"
+    title = f"{method.title} against the {subject.title} on {data.name}{aim}"
+    common.report(args, facts, _text(title, facts))
 
 
 def _text(title: str, facts: dict[str, Any]) -> str:
     flipped, correct = facts["flipped"], facts["flipped"] + facts["not_flipped"]
     lines = [
         f"{title}: {flipped} of {correct} flipped ({percent(facts['success_rate'])}); "
-        f"{facts['already_wrong']} more were wrong already.",
+        f"{facts['already_wrong']} more wrong already.",
         f"Accuracy falls from {percent(facts['accuracy_before'])} to "
         f"{percent(facts['accuracy_after'])}.",
     ]

@@ -74,3 +74,10 @@ def test_bad_input_gets_one_line(data, words, cause, capsys):
     assert cause in printed.err
     assert not printed.out
     assert "Traceback" not in printed.err
+
+
+def test_a_targeted_attack_says_so(data, capsys):
+    words = ["attack", "Bumps", "mlp", "fgsm", "--limit", "4", "--target", "*b*"]
+    assert as_json(capsys, *words)["target"] == "*b*"
+    main(words)
+    assert "aimed at class *b*" in capsys.readouterr().out
