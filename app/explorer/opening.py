@@ -2,6 +2,8 @@
 
 import math
 
+import torch
+
 import tsadv_core as ts
 from tsadv_core.attacks import Attack
 from tsadv_core.progress import Progress
@@ -31,7 +33,7 @@ def opening(
 ) -> tuple[int, Attack]:
     """A series (unless given) that flips, with about the least budget that does it (if asked)."""
     data = subject.data
-    candidates = [series] if series is not None else _correct_series(subject)
+    candidates = [series] if series is not None else _correct_series(subject, progress)
     top = glaring_budget(data, method.norm)
     budgets = [rounded(top * 2 ** (-rung / 2)) for rung in reversed(range(_RUNGS))]
     ladder = [method.with_budget(budget) for budget in budgets] if fit_budget else [method]
@@ -52,10 +54,14 @@ def opening(
     return candidates[0], ladder[len(ladder) // 2]
 
 
-def _correct_series(subject: Subject) -> list[int]:
+def _correct_series(subject: Subject, progress: Progress) -> list[int]:
     """A few that the model gets right: not borderline, but among the easier to flip."""
-    x, y = subject.data.x_test[:_SERIES_SCORED], subject.data.y_test[:_SERIES_SCORED]
-    scores, classes = ts.logits(subject.model, x).topk(2)
-    order = (scores[:, 0] - scores[:, 1]).argsort()
-    correct: list[int] = order[classes[order, 0] == y[order]].tolist()
-    return correct[len(correct) // 4 :][:_SERIES_TRIED] or [0]
+    data = subject.data
+    for rows in torch.arange(len(data.y_test)).split(_SERIES_SCORED):
+        progress(0.0, "")
+        scores, classes = ts.logits(subject.model, data.x_test[rows]).topk(2)
+        order = (scores[:, 0] - scores[:, 1]).argsort()
+        correct: list[int] = rows[order][(classes[:, 0] == data.y_test[rows])[order]].tolist()
+        if correct:
+            return correct[len(correct) // 4 :][:_SERIES_TRIED]
+    return [0]

@@ -178,7 +178,10 @@ class Explorer:
             job.result()
         current = self.attacked.get("current")
         distance = current.sizes[norm] if current and current.result.correct else None
-        plot = figures.radius_against_sigma(radii, sigma, distance, NORMS[norm], self.subject.title)
+        has_failed = bool(current and not current.result.success)
+        plot = figures.radius_against_sigma(
+            radii, sigma, distance, NORMS[norm], self.subject.title, has_failed
+        )
         content = plot if radii else "Certifying this series …"
         return Tile("certificate", content, 4, _SHORT), len(radii) < len(set(sigmas))
 

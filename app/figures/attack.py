@@ -138,24 +138,34 @@ def probabilities(
 
 
 def radius_against_sigma(
-    radii: Mapping[float, float], sigma: float, distance: float | None, norm: str, model: str
+    radii: Mapping[float, float],
+    sigma: float,
+    distance: float | None,
+    norm: str,
+    model: str,
+    has_failed: bool = False,
 ) -> Figure:
     """`radii` cover the smoothed model, while the attack's `distance` concerns the plain one."""
     sigmas = sorted(radii)
     curve = line([radii[s] for s in sigmas], f"smoothed {model}", CERTIFIED, x=sigmas)
     chosen = [sigma] if sigma in radii else []
     ring = points(chosen, [radii[s] for s in chosen], "", CERTIFIED, "circle-open", 14)
-    attack = (
-        [] if distance is None else [rule("y", distance, f"attack on plain {model}", ADVERSARIAL)]
-    )
+    # Under a large attack the curve lies flat, so the chosen radius is also written out.
+    written = [number(radii[s], 2) for s in chosen]
+    ring |= {"mode": "markers+text", "text": written, "textposition": "top right"}
+    # Left to Plotly, a lone first point gets an axis without a scale.
+    decades = [math.log10(s) for s in (sigma, *sigmas)]
+    span = [min(decades) - 0.15, max(decades) + 0.3]
+    label = f"{'no flip' if has_failed else 'attack'} on plain {model}"
+    attack = [] if distance is None else [rule("y", distance, label, ADVERSARIAL)]
     return figure(
         "Certified radius",
         [curve | {"mode": "lines+markers"}, ring],
         "smoothing σ",
         norm,
         shapes=[*attack, *(rule("x", s, "", GREY) for s in chosen)],
-        x={"type": "log", "dtick": "D2", "tickformat": "~g"},
-        y=_between(0, 1.1 * max([distance or 0, *radii.values(), 1e-9])),
+        x={"type": "log", "dtick": "D2", "tickformat": "~g", "range": span},
+        y=_between(0, 1.25 * max([distance or 0, *radii.values(), 1e-9])),
     )
 
 

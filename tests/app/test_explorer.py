@@ -61,6 +61,20 @@ def test_it_opens_on_a_flip_at_any_scale(name, scale):
     assert slider.high / 100 < slider.value <= slider.high
 
 
+def test_an_attack_that_failed_is_not_drawn_as_a_flip_beside_the_certificate():
+    explorer = linear_explorer(bumps(count=6))
+    for eps, has_failed in ((0.01, True), (100, False)):
+        view = settled(explorer, {"attack": "fgm", "eps": eps, "series": 0})
+        assert ("no flip" in str(part(view.tiles, "certificate").content)) == has_failed
+
+
+def test_it_opens_on_a_correct_series_when_the_first_ones_are_all_misclassified():
+    data = bumps(count=60)
+    explorer = linear_explorer(data)
+    data.y_test[:50] = 1 - data.y_test[:50]
+    assert settled(explorer, {"attack": "pgd"}).values["series"] >= 50
+
+
 def test_the_mark_is_the_known_smallest_flip():
     data = bumps(count=6)
     explorer = linear_explorer(data)
