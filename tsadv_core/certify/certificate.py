@@ -4,11 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import torch
 from torch import Tensor
 
-from ..errors import InputError
-from ..inference import Values
+from ..inference import Values, as_labels
 
 ABSTAIN = -1
 CertifiedNorm = Literal["wasserstein", "l2"]
@@ -32,13 +30,12 @@ class Certificate:
     done: Tensor
     """False for a series that is still waiting for its draws; it abstains until then."""
     note: str = ""
+    classes: int = 2**31
+    """How many the model has, so that labels as a file spells them are not taken for indices."""
 
     def correct(self, y: Values) -> Tensor:
         """Which predictions equal the labels."""
-        labels = torch.as_tensor(y).cpu().reshape(-1)
-        if len(labels) != len(self.prediction):
-            raise InputError(f"Labels: got {len(labels)} for {len(self.prediction)} series.")
-        return (self.prediction == labels) & (self.prediction != ABSTAIN)
+        return self.prediction == as_labels(y, len(self.prediction), self.classes).cpu()
 
     def correct_radius(self, y: Values) -> Tensor:
         """The radii, with errors and abstentions counted as 0."""

@@ -76,8 +76,8 @@ def _deterministic(model: nn.Module, x: Tensor, progress: Progress) -> Certifica
             "This model was not built for a certificate. Name a method, such as "
             "WassersteinSmoothing(sigma=1.0), or get a model from train_certifiable."
         )
-    checked_logits(model, x[:1])
+    classes = checked_logits(model, x[:1]).shape[1]
     prediction, radius = cast(Certifiable, model.network).radii(x, progress)
     covers = "the certifiable model itself, without noise or a vote"
     done = torch.ones(len(x), dtype=torch.bool)
-    return Certificate(prediction, radius, "wasserstein", 1.0, covers, done)
+    return Certificate(prediction, radius, "wasserstein", 1.0, covers, done, classes=classes)

@@ -39,7 +39,14 @@ def sampled_certificate(
         covers = f"the smoothed model: the majority vote under {method.noise_name}"
         done = torch.arange(len(x)) < finished
         return Certificate(
-            prediction.clone(), radius.clone(), method.norm, 1 - alpha, covers, done, note
+            prediction.clone(),
+            radius.clone(),
+            method.norm,
+            1 - alpha,
+            covers,
+            done,
+            note,
+            voter.classes,
         )
 
     def tick(index: int, per_draw: float, drawn: int) -> None:
