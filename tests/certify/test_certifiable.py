@@ -163,6 +163,19 @@ def test_ecg200_gets_twenty_times_the_most_that_the_papers_recipe_can_prove(real
     assert found.correct_radius(data.y_test).mean() > 20 * 0.176
 
 
+def test_no_step_moves_and_casts_to_float64_at_once_which_apples_gpus_cannot_do():
+    class Strict(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            if func is torch.Tensor.to and isinstance(args[1], torch.Tensor):
+                assert args[1].dtype != torch.float64
+            return func(*args, **(kwargs or {}))
+
+    data = bumps()
+    model = trained(data)
+    with Strict():
+        assert ts.certify(model, data.x_test[:2]).radius.min() > 0
+
+
 @pytest.mark.gpu
 def test_cuda_trains_and_gives_the_cpus_radii():
     data = bumps(classes=3, seed=9)

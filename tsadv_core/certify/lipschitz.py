@@ -9,7 +9,7 @@ from ..models import Classifier, Network, Recipe, Shape, Training, train
 from ..progress import Progress, silent
 from .certificate import ABSTAIN
 from .head import Heads
-from .peaks import FlowPeaks, slopes, steepest
+from .peaks import FlowPeaks, cast_like, slopes, steepest
 
 # Far above float64's rounding over the longest sums here, and far below what anyone could see.
 _SLACK = 1e-9
@@ -50,8 +50,10 @@ class Certifiable(Network):
     def radii(self, x: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:
         """Each series' class and certified radius, on the CPU."""
         like = self._flow(x[:1])
-        weight, sensitivity = self.weight.to(like.device).double(), self.peaks.sensitivity()
-        sensitivity = sensitivity.to(like.device).double()
+        weight, sensitivity = (
+            cast_like(self.weight, like),
+            cast_like(self.peaks.sensitivity(), like),
+        )
         limits = steepest(weight, sensitivity)
 
         def work(rows: slice) -> tuple[Tensor, Tensor]:
@@ -93,7 +95,7 @@ class Certifiable(Network):
         return self.peaks.flow((x.cpu() if x.device.type == "mps" else x).double())
 
     def _scores(self, features: Tensor) -> Tensor:
-        weight, bias = (tensor.to(features.device).double() for tensor in (self.weight, self.bias))
+        weight, bias = cast_like(self.weight, features), cast_like(self.bias, features)
         return features.flatten(1) @ weight.flatten(1).T + bias
 
     def _batch(self, x: Tensor) -> int:

@@ -46,14 +46,14 @@ class FlowPeaks(nn.Module):
 
     def flow(self, x: Tensor) -> Tensor:
         """The flow `(N, C, cells)` in the dtype of `x`."""
-        carried = flow(x - self.level.to(x))
+        carried = flow(x - cast_like(self.level, x))
         padded = functional.pad(carried, (0, self.cells * self.cell - x.shape[-1]))
         return torch.unflatten(padded, -1, (self.cells, self.cell)).sum(-1)
 
     def responses(self, carried: Tensor) -> Tensor:
         """Each filter's response `(N, C, filters, cells)` to a flow."""
         return self._signal(
-            self._spectrum(carried)[..., None, :] * self._spectrum(self.filters.to(carried))
+            self._spectrum(carried)[..., None, :] * self._spectrum(cast_like(self.filters, carried))
         )
 
     def forward(self, carried: Tensor, responses: Tensor | None = None) -> Tensor:
@@ -73,7 +73,7 @@ class FlowPeaks(nn.Module):
             chosen = torch.cat([tops.argmax(-1, True), index[:-1] + (tops.diff() > 0)], -1)
             places = chosen * blocks.shape[-1] + offsets.gather(-1, chosen)
             impulses.scatter_add_(-1, places, sign * side)
-        mirrored = self._spectrum(self.filters.flip(-1).to(responses))
+        mirrored = self._spectrum(cast_like(self.filters.flip(-1), responses))
         through_filters = self._signal((self._spectrum(impulses) * mirrored).sum(-2))
         return weights[..., : self.cells] + through_filters
 
@@ -106,6 +106,11 @@ def slopes(weights: Tensor, sensitivity: Tensor) -> Tensor:
 def steepest(weights: Tensor, sensitivity: Tensor) -> Tensor:
     """`(classes, classes)`: Lipschitz constants of the differences between the classes' scores."""
     return torch.stack([slopes(row - weights, sensitivity).amax((1, 2)) for row in weights])
+
+
+def cast_like(values: Tensor, other: Tensor) -> Tensor:
+    """Moves first: Apple's GPUs cannot cast to float64, even on the way to the CPU."""
+    return values.to(other.device).to(other.dtype)
 
 
 def _blocks(values: Tensor) -> Tensor:
