@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -26,6 +26,8 @@ AWKWARD += [("0.5", "1.5"), ("total", "mean"), ("#", "% x")]
     labels=st.sampled_from(AWKWARD),
 )
 def test_series_and_labels_read_back_exactly(values, labels):
+    # Two equal lines that begin with "label" are a header and its repeat.
+    assume(labels[0] != "label" or (values[0] != values[2]).any())
     x = torch.tensor(values)
     data = read_pair(to_ucr_text(x, labels * 2))
     assert torch.equal(data.x_train, x)
