@@ -33,7 +33,7 @@ def series_csv(result: AttackResult) -> str:
     import pandas as pd
 
     original, adversarial = result.original[0], result.adversarial[0]
-    index = pd.MultiIndex.from_product(map(range, original.shape), names=["channel", "sample"])
+    index = pd.MultiIndex.from_product([*map(range, original.shape)], names=["channel", "sample"])
     columns = {"original": original, "adversarial": adversarial}
     frame = pd.DataFrame({name: x.flatten().numpy() for name, x in columns.items()}, index)
     return to_csv(frame.reset_index())
