@@ -52,7 +52,7 @@ def on_cluster(
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise InputError("A scheduler needs Dask: pip install 'tsadv[cluster]'.") from None
+        raise InputError("A scheduler needs Dask: pip install 'dask[distributed]'.") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
