@@ -52,11 +52,14 @@ class Explorer:
             focus = replace(focus, series=listed[0])
         needs_budget = bool(method.budget_field) and method.budget_field not in values
         if needs_budget or focus.series is None:
+            waiting = View(
+                values, [controls.attack_choice(method)], "", tone="working", pending=True
+            )
+            if searching := self._shapelet_search(method):
+                return replace(waiting, headline=searching)
             job = self.work.opening(method, focus.series, needs_budget)
             if not self._is_ready(job):
-                headline = f"Looking for settings that flip a series … {job.message}"
-                choice = controls.attack_choice(method)
-                return View(values, [choice], headline, tone="working", pending=True)
+                return replace(waiting, headline="Looking for settings that flip a series …")
             series, method = job.result()
             focus = replace(
                 focus, series=series, only_class=focus.only_class if series in listed else -1
@@ -72,6 +75,13 @@ class Explorer:
         if not job.done():
             hold_background()
         return job.done(max(0.0, self._deadline - time.monotonic()))
+
+    def _shapelet_search(self, method: Attack) -> str:
+        """How far the search is that `method` waits for; empty if there is none."""
+        search = self.work.shapelets(method)
+        if search and not self._is_ready(search):
+            return f"Searching for shapelets … {search.fraction:.0%}"
+        return ""
 
     def _view(self, listed: list[int], is_fitted: bool) -> View:
         focus, method, series = self.focus, self.method, self.focus.series or 0
@@ -115,9 +125,8 @@ class Explorer:
 
     def _attacks(self, series: int, pinned: Attack | None) -> tuple[list[Altered], list[str]]:
         """The curves that exist so far, and a line for each piece of work still under way."""
-        search = self.work.shapelets(self.method)
-        if search and not self._is_ready(search):
-            return [], [f"Searching for shapelets … {search.fraction:.0%}"]
+        if searching := self._shapelet_search(self.method):
+            return [], [searching]
         altered, waiting = [], []
         for slot, method in (("current", self.method), ("pinned", pinned)):
             if method is None:

@@ -117,6 +117,7 @@ def test_slow_work_neither_holds_up_the_curves_nor_shows_a_stale_result(monkeypa
     view = explorer.render(values | {"shapelet_ratio": 0.3})
     assert "Searching for shapelets" in view.headline
     assert [trace["name"] for trace in part(view.tiles, "curves").content["data"]] == ["original"]
+    assert explorer.render({"shapelet_ratio": 0.3}).headline == "Searching for shapelets … 0%"
     release.set()
 
 
