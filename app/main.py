@@ -17,10 +17,15 @@ PAGES = {
     "papers": ("Papers", ":material/article:"),
     "data": ("Data", ":material/table:"),
 }
+# A table's own CSV button would write a class named "=A1" as a formula; our downloads do not.
+STYLE = """<style>
+.stMainBlockContainer { padding-inline: min(2rem, 3vw) }
+[data-testid="stElementToolbarButton"]:has([aria-label="Download as CSV"]) { display: none }
+</style>"""
 
 st.set_page_config(page_title="tsadv", page_icon="〰️", layout="wide")
 st.logo(str(files("tsadv_app") / "templates" / "logo.svg"), size="large")
-st.html("<style>.stMainBlockContainer { padding-inline: min(2rem, 3vw) }</style>")
+st.html(STYLE)
 with st.spinner("Loading PyTorch …"):
     # Waits for the server's warm-up, which a page's import of a submodule would collide with.
     import_module("tsadv_core")
@@ -39,11 +44,7 @@ if room := launch.current.classroom:
         "vote": st.Page(f"{room.address}/vote", title="Vote", icon=":material/how_to_vote:"),
     }
 else:
-    pages = {
-        name: page(f"{name}.py", name)
-        for name in PAGES
-        if (files("tsadv_pages") / f"{name}.py").is_file()
-    }
+    pages = {name: page(f"{name}.py", name) for name in PAGES}
 # Waits for the launcher's import. A page that imported a submodule meanwhile would break both.
 import_module("tsadv_core")
 st.session_state["pages"] = pages
