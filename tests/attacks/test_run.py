@@ -104,3 +104,16 @@ def test_a_vote_decides_and_abstention_is_no_flip():
     pushed = ts.attack(Cautious(), X, Y, ts.MinimumNorm(steps=5))
     assert pushed.success.all() and torch.equal(Cautious().decide(pushed.adversarial), 1 - Y)
     assert (pushed.distance < 1.2 * on_edge).all()
+
+
+@pytest.mark.parametrize("name", ts.ATTACKS)
+def test_a_default_dtype_of_float64_changes_nothing(name):
+    kind = ts.ATTACKS[name]
+    method = kind(steps=60) if "steps" in kind.describe() else kind()
+    usual = ts.attack(LINEAR, X, Y, method, reference=DATA)
+    torch.set_default_dtype(torch.float64)
+    try:
+        result = ts.attack(LINEAR, X, Y, method, reference=DATA)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert torch.allclose(result.adversarial, usual.adversarial, atol=1e-5)

@@ -242,3 +242,14 @@ def test_cuda_sees_the_same_draws_as_the_cpu(method):
     assert torch.allclose(here.radius, there.radius)
     votes = ts.smooth(model, method).decide(data.x_test)
     assert torch.equal(ts.smooth(model.cuda(), method).decide(data.x_test), votes)
+
+
+@pytest.mark.parametrize("method", [LAPLACE, ts.GaussianSmoothing(1.0, 100)])
+def test_a_default_dtype_of_float64_leaves_the_noise_as_it_is(method):
+    usual = method.sample((4, 1, 8), torch.Generator().manual_seed(0))
+    torch.set_default_dtype(torch.float64)
+    try:
+        noise = method.sample((4, 1, 8), torch.Generator().manual_seed(0))
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert torch.equal(noise, usual)

@@ -54,7 +54,7 @@ class BoundaryWalk(Walk):
             return self._land(probe, step - self.turns)
         gradient, value = probe.direction, self.goal.value(probe.logits).nan_to_num(torch.inf)
         is_surprised = value < self.expected - _SURPRISE * self.problem.lead
-        self.trust = (self.trust * torch.where(is_surprised, 0.4, 1.2)).clamp_max(1)
+        self.trust = (self.trust * torch.where(is_surprised, 0.4, 1.2).float()).clamp_max(1)
         rate = self.pace * self.trust * self.ball.rate(step, self.turns)
         move = column(rate) * self.ball.stride(gradient, self.radius, self.delta)
         point = self.ball.project(self.delta + move, self.radius)
@@ -66,7 +66,7 @@ class BoundaryWalk(Walk):
             # Grow only as far as growing has been paying: past a crest, it never flips.
             payoff = probe.steepness * here / self.problem.lead
             most = torch.where(payoff < 0, 0.8, (self.growth + 0.4 * payoff).clamp_max(2))
-            scale = scale.minimum(most).maximum(torch.where(probe.margin > 0, 0.5, 0.8))
+            scale = scale.minimum(most).maximum(torch.where(probe.margin > 0, 0.5, 0.8).float())
             self.expected = value + probe.steepness * (scale * there - here)
         self.rise = (probe.steepness * there * scale).clamp_min(TINY)
         if step == self.turns - 1:

@@ -105,7 +105,7 @@ def _restart(
     is_found = smallest.isfinite()
     radius = smallest.where(is_found, 0.9 * 0.3 ** (index % 3) * ball.spread * problem.amplitude)
     start = ball.random_point(problem.noise(f"start {index}"), radius)
-    pace = torch.where(is_found, 1.0, 0.3 ** (index // 2 % 3))
+    pace = torch.where(is_found, 1.0, 0.3 ** (index // 2 % 3)).float()
     return BoundaryWalk(problem, problem.flip, ball, turns, start, pace, 2.0 if index % 2 else 1.1)
 
 

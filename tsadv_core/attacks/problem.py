@@ -51,7 +51,7 @@ class Problem(PerSeries):
         self.clearance = _CLEARANCE * self.clean_logits.abs().clamp_max(1e9).amax(1)
         self.lead = self.margin(self.clean_logits).abs().clamp_min(TINY)
         """How far the clean logits are from a flip: the scale of margins."""
-        noise = torch.randn(self.x.shape[1:], generator=generator(self.seed, "no gradient"))
+        noise = self._normal(generator(self.seed, "no gradient"))
         self._escape = noise.to(self.x.device).expand_as(self.x)
 
     def goal(self, hard: bool = False) -> Goal:
@@ -91,7 +91,10 @@ class Problem(PerSeries):
         return torch.stack([sample(stream) for stream in streams]).to(self.x.device)
 
     def noise(self, purpose: str) -> Tensor:
-        return self.draw(purpose, lambda stream: torch.randn(self.x.shape[1:], generator=stream))
+        return self.draw(purpose, self._normal)
+
+    def _normal(self, stream: torch.Generator) -> Tensor:
+        return torch.randn(self.x.shape[1:], generator=stream, dtype=self.x.dtype)
 
     @property
     def amplitude(self) -> Tensor:

@@ -66,4 +66,4 @@ def _kernel(device: torch.device) -> Tensor:
             for sigma in _SIGMAS
         ]
     )
-    return (bells / bells.sum(1, keepdim=True)).mean(0)[None, None].to(device)
+    return (bells / bells.sum(1, keepdim=True)).mean(0)[None, None].float().to(device)

@@ -42,7 +42,7 @@ class SGM(Attack):
         own = one_hot(problem.labels, logits)
         runner_up = logits.masked_fill(own, -torch.inf).argmax(1)
         target = one_hot(runner_up if problem.target is None else problem.target, logits)
-        soft = _TARGET_SHARE * target + (1 - _TARGET_SHARE) * own
+        soft = _TARGET_SHARE * target.float() + (1 - _TARGET_SHARE) * own.float()
         goal = Goal(soft, torch.ones_like(own), sign=1, hard=False)  # minus the cross-entropy
         return descend(_SmoothWalk(problem, goal, self))[0]
 

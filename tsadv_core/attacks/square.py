@@ -31,7 +31,9 @@ class _RandomSearch(Walk):
     def __init__(self, problem: Problem, ball: Ball, eps: float, steps: int) -> None:
         super().__init__(problem, None, steps)
         self.ball, self.radius = ball, problem.per_series(eps)
-        self.draws = problem.draw("square", lambda stream: torch.rand(steps, 2, generator=stream))
+        self.draws = problem.draw(
+            "square", lambda stream: torch.rand(steps, 2, generator=stream, dtype=torch.float32)
+        )
         self.kept, self.kept_margin = self.delta, problem.per_series(-torch.inf)
 
     def advance(self, probe: Probe, step: int) -> Tensor:

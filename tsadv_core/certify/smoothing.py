@@ -77,7 +77,8 @@ class WassersteinSmoothing(Smoothing):
 
     def sample(self, shape: tuple[int, ...], stream: torch.Generator) -> Tensor:
         # The half step centres float32's grid in (-1, 1), which keeps the logarithm finite.
-        even = torch.rand(shape, generator=stream, device=stream.device).mul_(2).sub_(1 - 2**-24)
+        even = torch.rand(shape, generator=stream, device=stream.device, dtype=torch.float32)
+        even.mul_(2).sub_(1 - 2**-24)
         if self.noise == "uniform":
             flow = even.mul_(self.sigma * math.sqrt(3))
         else:
@@ -107,7 +108,8 @@ class GaussianSmoothing(Smoothing):
     sigma: float = setting(0.25, _SIGMA_HELP, low=0, symbol="σ")
 
     def sample(self, shape: tuple[int, ...], stream: torch.Generator) -> Tensor:
-        return torch.randn(shape, generator=stream, device=stream.device).mul_(self.sigma)
+        noise = torch.randn(shape, generator=stream, device=stream.device, dtype=torch.float32)
+        return noise.mul_(self.sigma)
 
     def radius(self, share: float) -> float:
         return self.sigma * NormalDist().inv_cdf(share)
