@@ -71,7 +71,7 @@ class ByHand(Lesson):
         heights = (original + change)[list(bend.x)]
         handles = points(bend.x, heights, "handles", ADVERSARIAL, "circle-open", 14)
         plots["curves"]["data"].append(handles)
-        span = (float(original.min()) - bend.reach / 2, float(original.max()) + bend.reach / 2)
+        span = (float(original.min()) - bend.reach, float(original.max()) + bend.reach)
         ranged(plots["curves"], x=(-0.03 * len(original), 1.02 * len(original)), y=span)
         size, is_fooled = float(norm(change[None, None], "l2")), bool(logits.argmax() != stage.y)
         answer = f"class {stage.named(logits.argmax())}"

@@ -27,7 +27,7 @@ class Frequencies(Lesson):
     )
     formula = (
         "c[k] = d[k] · Σ δ[t] · cos(π (t + ½) k / T)",
-        "c[k] ← 0 for every k < γ · T",
+        "c[k] ← 0 for every k < round(γ · T)",
     )
     legend = (
         "δ is the change, with samples t from 0 to T − 1, and c[k] is the strength of wave k. "

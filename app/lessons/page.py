@@ -41,7 +41,7 @@ def pick_lesson() -> str:
         key="pick lesson",
         on_change=lambda: go(st.session_state["pick lesson"]),
         label_visibility="collapsed",
-        width=250,
+        width=320,
     )
     following = _NAMES[(_NAMES.index(name) + 1) % len(_NAMES)]
     row.button("Next", on_click=go, args=[following], key="next lesson")

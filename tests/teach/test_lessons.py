@@ -174,3 +174,12 @@ def test_lessons_leave_the_global_generator_alone(course):
     state = torch.get_rng_state()
     shown(course, "smoothing", sigma=0.3)
     assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("far", [-1e6, 1e6])
+def test_a_curve_bent_all_the_way_stays_in_the_plot(course, far):
+    view = shown(course, "by-hand", bend=[far] * len(course.lessons["by-hand"].controls[0].x))
+    plot = view.tiles[0].content
+    low, high = plot["layout"]["yaxis"]["range"]
+    handles = plot["data"][-1]["y"]
+    assert low - 1e-3 <= min(handles) and max(handles) <= high + 1e-3
