@@ -26,7 +26,7 @@ from . import certificates
 from .controls import setting_widget
 from .figures import certificates as figures
 from .figures.base import Figure
-from .jobs import Job
+from .jobs import Job, Jobs
 from .live.chart import show_figure
 from .subject import Subject
 from .text import plain
@@ -108,6 +108,8 @@ def ask(subject: Subject) -> Request:
                 show_error(error)
             else:
                 request = Request(subject, count, tuple(chosen), alpha)
+                if (job := _runs().find(request)) and job.cancelled:
+                    _runs().forget(request)
     st.session_state["certify request"] = request
     if len(request.chosen) == 1:
         st.caption("Press Certify to add the smoothing methods to the plots.")
@@ -151,8 +153,12 @@ def outcomes_of(request: Request) -> list[Outcome]:
     def preview(so_far: Sequence[Outcome]) -> None:
         show_overview(so_far, request, "so far")
 
-    # With room for one job, a new request cancels the one before.
-    return result_of(session_jobs("certify", capacity=1), request, work, "Certifying", preview)
+    return result_of(_runs(), request, work, "Certifying", preview)
+
+
+def _runs() -> Jobs:
+    """With room for one job, a new request cancels the one before."""
+    return session_jobs("certify", capacity=1)
 
 
 def show_overview(outcomes: Sequence[Outcome], request: Request, key: str) -> None:

@@ -142,10 +142,11 @@ def test_the_page_certifies_fills_in_cancels_and_exports(browser, archive):
             page.get_by_role("spinbutton", name="Draws").fill(str(draws))
             page.get_by_role("button", name="Certify", exact=True).click()
 
-        certify_with(100_000)
-        page.get_by_text("of 12 so far").wait_for()
-        page.get_by_role("button", name="Cancel").click()
-        page.get_by_text("Certifying was cancelled").wait_for()
+        for _ in range(2):  # the same request starts again after it was cancelled
+            certify_with(100_000)
+            page.get_by_text("of 12 so far").wait_for()
+            page.get_by_role("button", name="Cancel").click()
+            page.get_by_text("Certifying was cancelled").wait_for()
 
         certify_with(100)
         with page.expect_download() as download:
