@@ -18,29 +18,41 @@ COMMANDS = {
     "study": "run a blinded reader study",
     "lessons": "export the lessons as HTML files",
 }
+_WITH_ACTIONS = ("study", "lessons")
 
 
-def build_parser(command: str | None) -> argparse.ArgumentParser:
-    """The parser of all commands, with the arguments of `command` filled in."""
+def command_parser(name: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        f"tsadv {name}", description=COMMANDS[name], allow_abbrev=False
+    )
+    parser.set_defaults(command=name, version=False)
+    _module(name).add_arguments(parser)
+    return parser
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words = ["app", *words]
+    if words[0] in COMMANDS:
+        own = command_parser(words[0])
+        # Intermixed, a flag may stand before the optional model; argparse has no such subcommands.
+        return (own.parse_args if words[0] in _WITH_ACTIONS else own.parse_intermixed_args)(
+            words[1:]
+        )
     parser = argparse.ArgumentParser(
         prog="tsadv",
         description="See how a time-series classifier is fooled, whether a person notices, "
         "and what can be certified.",
     )
     parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if name == command:
-            _module(name).add_arguments(own)
-    return parser
+        commands.add_parser(name, help=summary)
+    return parser.parse_args(words)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
-        words.insert(0, "app")
-    args = build_parser(words[0]).parse_args(words)
+    args = parse(sys.argv[1:] if argv is None else argv)
     if args.version:
         from importlib.metadata import version
 

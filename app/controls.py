@@ -14,6 +14,11 @@ _WORDS = {
     "linf": "L∞ bound",
     "radius": "Wasserstein radius",
     "off_shapelet_weight": "Off-shapelet weight",
+    "controls": "Noise controls",
+    "paper": "ECG paper",
+    "catch_pass": "Catch trials to pass",
+    "practice": "Practice trials",
+    "id_column": "ID column",
 }
 
 

@@ -12,6 +12,7 @@ from tsadv_core.progress import Progress
 
 from .controls import settings_form
 from .datasets import catalogue_row, search
+from .text import plain
 from .workspace import choice
 
 _BEAT_OPTIONS = {"leads", "beat_before", "beat_after"}
@@ -65,10 +66,20 @@ def from_archive() -> Source | None:
 
 
 def from_upload() -> Source | None:
-    uploads = st.file_uploader("Files", accept_multiple_files=True)
+    # Streamlit empties the uploader on a change of page, but a correction needs the files.
+    state = st.session_state
+    fresh = st.file_uploader(
+        "Files",
+        accept_multiple_files=True,
+        key="uploader",
+        on_change=lambda: state.update(uploads=state["uploader"]),
+    )
     st.caption(f"{_FORMATS} Uploads are not stored, and only this browser tab sees them.")
+    uploads = fresh or state.get("uploads")
     if not uploads:
         return None
+    if not fresh:
+        st.caption(plain(f"Your last upload: {', '.join(upload.name for upload in uploads)}"))
     files = {upload.name: upload.getvalue() for upload in uploads}
     if len(files) < len(uploads):
         st.error("Two of the files have the same name. Remove one.")
@@ -109,5 +120,7 @@ def _corrections(names: list[str], key: str) -> ReadOptions:
         shown = _BEAT_OPTIONS | {"normalise", "test_share", "split_seed"}
     elif not suffixes & {"", ".zip", ".dat"}:
         shown -= _BEAT_OPTIONS | (set() if ".xlsx" in suffixes else {"sheet"})
+    kept: dict[str, ReadOptions] = st.session_state.setdefault("corrections", {})
     with st.expander("Corrections", expanded=True):
-        return settings_form(ReadOptions(), f"reading {key}", shown)
+        kept[key] = settings_form(kept.get(key, ReadOptions()), f"reading {key}", shown)
+    return kept[key]

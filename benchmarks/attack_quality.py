@@ -66,7 +66,7 @@ def jobs(tables, sets, models, count, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}")
-    parser.add_argument("--full", action="store_true", help="5 sets and 3 models: about 20 CPU-minutes")
+    parser.add_argument("--full", action="store_true", help="5 sets, 3 models: 20 CPU-minutes")
     parser.add_argument("--sets", nargs="+")
     parser.add_argument("--models", nargs="+")
     parser.add_argument("--series", type=int)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import tsadv_core as ts
-from tsadv_app.cli import COMMANDS, build_parser
+from tsadv_app.cli import COMMANDS, command_parser
 from tsadv_core.attacks import Attack, Confined
 from tsadv_core.settings import Settings
 
@@ -101,7 +101,7 @@ def commands():
     )
     rows = []
     for name, purpose in COMMANDS.items():
-        parser = subcommands(build_parser(name))[name]
+        parser = command_parser(name)
         for index, leaf in enumerate(subcommands(parser).values() or [parser]):
             actions = [a for a in leaf._actions if not re.match("help|reading|attack s", a.dest)]
             words = [

@@ -80,6 +80,9 @@ def evaluating(
     place = device_of(model) if device is None else resolve_device(device)
     if place != device_of(model):
         model = copy.deepcopy(model).to(place)
+    if _takes_float64(model):
+        model = copy.deepcopy(model)
+        model.register_forward_pre_hook(_to_float64)
     with ExitStack() as stack:
         with _lock:
             for module in model.modules():
@@ -92,6 +95,17 @@ def evaluating(
                 if any(isinstance(module, nn.RNNBase) for module in model.modules()):
                     stack.callback(_hold_off(torch.backends.cudnn, "enabled"))
         yield model, place
+
+
+def _takes_float64(model: nn.Module) -> bool:
+    """Whether the series, which are float32, still have to be cast for this model."""
+    is_double = {weight.dtype for weight in model.parameters()} == {torch.float64}
+    can_hook = not isinstance(model, torch.jit.ScriptModule)
+    return is_double and can_hook and _to_float64 not in model._forward_pre_hooks.values()
+
+
+def _to_float64(model: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0].double()
 
 
 def _hold_off(owner: object, flag: str) -> Callable[[], None]:

@@ -43,7 +43,10 @@ def success_curves(facts: Mapping[str, Any], norm: str) -> Figure:
     shares = [(at + 1) / facts["accuracy"]["count"] for at in kept]
     x = [found[at] for at in kept] + [max([*found, *budgets])] * bool(found)
     traces = [line(shares + shares[-1:], worst["title"], base.GREY, x=x, shape="hv", width=4)]
-    for index, entry in enumerate(attacks):
+    titles = list(dict.fromkeys(entry["title"] for entry in facts["attacks"]))
+    titles.remove(worst["title"])
+    for entry in attacks:
+        index = titles.index(entry["title"])  # an attack looks the same in each norm's plot
         traces.append(rate_line(budgets, entry["success"], entry["title"], index, bars=False))
         traces[-1]["line"]["shape"] = "hv"  # a slope would claim flips between the budgets tried
     shown = [budget for budget in budgets if budget > 0]

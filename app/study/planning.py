@@ -67,22 +67,26 @@ def _pick_attack(subject: Subject, index: int) -> Attack:
         key=f"study attack {index}",
         width=260,
     )
+    kind, budget_place = ATTACKS[name], row.container(width=170)
+    with row.popover("More settings"):
+        shown = set(kind.describe()) - {kind.budget_field}
+        unfitted = settings_form(kind(), f"study {index} {name}", shown)
+    if not (budget := kind.budget_field):
+        return unfitted
     method = result_of(
         session_jobs("study budgets", 32),
-        (subject, name),
+        (subject, unfitted),
         lambda job: with_fitted_budget(
-            subject.data, subject.model, ATTACKS[name](), progress=job.progress
+            subject.data, subject.model, unfitted, progress=job.progress
         ),
-        f"Finding a budget for {ATTACKS[name].title}",
+        f"Finding a budget for {kind.title}",
     )
-    # The fitted budget is part of the key, so that another model brings its own.
+    # The fitted budget is part of the key, so that another model or norm brings its own.
     key = f"study {index} {name} {method.bounds()}"
-    if budget := method.budget_field:
-        with row.container(width=170):
-            chosen = setting_widget(method.describe()[budget], getattr(method, budget), key)
-        method = replace(method, **{budget: chosen})
-    with row.popover("More settings"):
-        return settings_form(method, key, set(method.describe()) - {budget})
+    with budget_place:
+        return method.with_budget(
+            setting_widget(kind.describe()[budget], getattr(method, budget), key)
+        )
 
 
 def _pick_protocol(subject: Subject, attacks: int) -> Protocol:

@@ -40,7 +40,7 @@ def test_a_saved_model_is_attacked_like_the_stored_one(data, tmp_path, capsys):
 def test_attack_equals_the_library_and_its_export_stays_flipped(data, tmp_path, capsys):
     out = tmp_path / "attacked.tsv"
     flags = ["--norm", "l2", "--eps", "4", "--limit", "9", "--out", str(out)]
-    facts = as_json(capsys, "attack", "Bumps", "mlp", "pgd", *flags)
+    facts = as_json(capsys, "attack", "Bumps", "mlp", *flags, "pgd")
     model = ts.train(data, "mlp")
     expected = ts.attack(model, data.x_test[:9], data.y_test[:9], ts.PGD(eps=4, norm="l2"))
     assert facts["success_rate"] == expected.success_rate > 0

@@ -106,3 +106,13 @@ def test_the_library_imports_nothing_heavy():
     heavy = {"streamlit", "plotly", "pandas", "scipy", "sktime", "tslearn", "sklearn"}
     code = f"import sys, tsadv_core; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_model_with_float64_weights_is_attacked_and_certified_and_left_as_it_was():
+    model = nn.Sequential(nn.Flatten(), nn.Linear(8, 3)).double()
+    x = torch.linspace(-1, 1, 16).view(2, 1, 8)
+    y = ts.predict(model, x)
+    result = ts.attack(model, x, y, ts.MinimumNorm(steps=20))
+    assert (model(result.adversarial.double()).argmax(1) != y).all()
+    assert ts.certify(model, x, ts.GaussianSmoothing(1e-6, 100)).certified_accuracy(y) == 1
+    assert not model._forward_pre_hooks

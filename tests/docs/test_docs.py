@@ -10,7 +10,7 @@ import pytest
 from docs.make_reference import reference
 from tests.running import write_ucr
 from tests.synthetic import bumps
-from tsadv_app.cli import build_parser, main
+from tsadv_app.cli import COMMANDS, main, parse
 from tsadv_core.models import store, worker
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +25,11 @@ def blocks(page):
 @pytest.fixture
 def small_world(tmp_path, monkeypatch):
     for name, count in {"ECG200": 16, "ECGFiveDays": 16, "GunPoint": 16, "ECG5000": 420}.items():
-        write_ucr(bumps(count, length=24, seed=len(name)), tmp_path / "archive", name)
+        data = bumps(count, length=24, seed=len(name))
+        faint = replace(
+            data, x_train=data.x_train / 10, x_test=data.x_test / 10
+        )  # so that ε 1 flips
+        write_ucr(faint, tmp_path / "archive", name)
     monkeypatch.setenv("TSADV_DATA", str(tmp_path / "archive"))
     monkeypatch.setenv("TSADV_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
@@ -51,7 +55,7 @@ def test_examples_run(page, small_world):
             if language == "sh" and not SERVERS.match(" ".join(words)):
                 assert main(words[1:]) == 0, line
             elif words[1:]:
-                build_parser(words[1]).parse_args(words[1:])
+                assert parse(words[1:]).command in COMMANDS
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

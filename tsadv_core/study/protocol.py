@@ -23,7 +23,7 @@ class Protocol(Settings):
         "Pick the altered trace of two, rate one trace, say whether two read alike, "
         "or find the budget at which readers notice",
     )
-    readers: int = setting(5, "Readers who get a link", low=0, high=MOST_READERS)
+    readers: int = setting(10, "Readers who get a link", low=0, high=MOST_READERS)
     trials: int = setting(100, "Trials per reader and condition", low=2, high=1000)
     margin: float | None = setting(
         None,
