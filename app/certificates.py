@@ -7,9 +7,10 @@ import pandas as pd
 from torch import Tensor
 
 import tsadv_core as ts
-from tsadv_core.certify import RETRAINING, Approach, Challenge, Outcome
+from tsadv_core.certify import RETRAINING, Approach, Challenge, Outcome, paper_estimate
 from tsadv_core.data import to_csv
 from tsadv_core.metrics import NORMS
+from tsadv_core.progress import Progress, part
 
 from . import reports
 from .figures import certificates as figures
@@ -18,6 +19,27 @@ from .subject import Subject
 from .text import number, percent
 
 Challenges = Mapping[Approach, Challenge]
+
+
+def estimates(
+    subject: Subject, x: Tensor, y: Tensor, sigmas: Sequence[float], seed: int, progress: Progress
+) -> list[dict[str, float]]:
+    """The paper's 100-draw soft average at each σ."""
+    rows = []
+    for index, sigma in enumerate(sigmas):
+        stage = part(progress, index, len(sigmas))
+        guess = paper_estimate(subject.model, x, sigma, seed=seed, progress=stage)
+        correct = (guess.prediction == y).double()
+        accuracy, radius = float(correct.mean()), float((guess.radius * correct).mean())
+        rows.append({"sigma": sigma, "accuracy": accuracy, "mean_estimated_radius": radius})
+    return rows
+
+
+def estimate_words(guess: Mapping[str, float]) -> str:
+    return (
+        f"The paper's estimate at σ {guess['sigma']:g}, which proves nothing: accuracy "
+        f"{percent(guess['accuracy'])}, mean radius {number(guess['mean_estimated_radius'])}."
+    )
 
 
 def table(outcomes: Sequence[Outcome]) -> list[dict[str, str]]:

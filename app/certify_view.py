@@ -203,6 +203,23 @@ def show_challenge(outcome: Outcome, request: Request) -> None:
     show_pair(certificates.challenge_figures(outcome, found, subject, request.rows), "attack")
 
 
+def show_estimates(outcome: Outcome, request: Request) -> None:
+    """The paper's own figure at its two noise levels, on request."""
+    if not st.toggle("Show the Wasserstein paper's 100-draw estimate, which is no certificate"):
+        return
+    subject, seed = request.subject, int(choice()["seed"])
+    guesses = result_of(
+        session_jobs("estimates"),
+        (subject, request.count, seed),
+        lambda job: certificates.estimates(
+            subject, outcome.x, outcome.y, (0.01, 0.1), seed, job.progress
+        ),
+        "Estimating",
+    )
+    for guess in guesses:
+        st.caption(plain(certificates.estimate_words(guess)))
+
+
 def show_downloads(outcomes: Sequence[Outcome], request: Request) -> None:
     jobs, subject, rows = session_jobs("challenges", 8), request.subject, request.rows
 

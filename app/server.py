@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import socket
 import threading
 import tomllib
@@ -24,6 +25,8 @@ DEFAULT_PORT = 8501
 def serve(port: int | None, open_browser: bool) -> None:
     """Serve the app to this computer alone, until interrupted."""
     chosen = free_port(LOOPBACK, port)
+    # Torch's idle threads would otherwise spin on the cores that the browser needs for drawing.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     def announce() -> str:
         url = f"http://{LOOPBACK}:{chosen}"

@@ -10,6 +10,8 @@ from tsadv_core.devices import resolve_device
 from tsadv_core.models import ARCHITECTURES
 from tsadv_core.progress import Progress, silent
 
+from .named import as_python, read_defence
+
 TRAINABLE = (*ARCHITECTURES, "certifiable")
 
 
@@ -35,6 +37,7 @@ def open_model(
     *,
     recipe: str = "quick",
     seed: int = 0,
+    defence: str = "",
     device: str = "auto",
     private: bool = False,
     progress: Progress = silent,
@@ -46,15 +49,24 @@ def open_model(
     place = resolve_device(device)
     name = "model.safetensors" if isinstance(source, bytes) else source
     model: nn.Module
+    training = read_defence(defence)
+    if training and name not in ARCHITECTURES:
+        raise ts.InputError(f"A defence is trained into one of {', '.join(ARCHITECTURES)}.")
     if name in TRAINABLE:
         model = trained = ts.train(
-            data, name, recipe=recipe, seed=seed, device=place, store=not private, progress=progress
+            data,
+            name,
+            recipe=recipe,
+            seed=seed,
+            device=place,
+            defence=training,
+            store=not private,
+            progress=progress,
         )
-        code = (
-            f"ts.train(data, {name!r}, recipe={recipe!r}, seed={seed}{', store=False' * private})"
-        )
-        accuracy = trained.card.test_accuracy
-        return Subject(data, model, name, trained.card.title, code, device, private, accuracy)
+        more = (f", defence={as_python(training)}" if training else "") + ", store=False" * private
+        code = f"ts.train(data, {name!r}, recipe={recipe!r}, seed={seed}{more})"
+        title = "defended " * bool(training) + trained.card.title
+        return Subject(data, model, name, title, code, device, private, trained.card.test_accuracy)
     if isinstance(source, bytes) or Path(name).is_file():
         model = stored = ts.load_model(source, place)
         if list(stored.card.class_names) != data.class_names:

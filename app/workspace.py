@@ -7,19 +7,29 @@ from typing import Any
 import streamlit as st
 
 import tsadv_core as ts
+from tsadv_core.attacks import Confined
 from tsadv_core.data import Entry, catalogue, default_dataset
 from tsadv_core.devices import available_devices, resolve_device
 from tsadv_core.models import ARCHITECTURES, RECIPES
 
 from . import launch
+from .controls import settings_form
 from .jobs import Job, Jobs
+from .named import DEFENCES, joined, split
 from .subject import Subject, open_model
 from .text import percent, plain
 from .waiting import result_of, session_jobs
 
 OWN = "own"
 UPLOADED = "uploaded"
-DEFAULTS = {"data": "", "model": "fcn", "device": "auto", "recipe": "quick", "seed": "0"}
+DEFAULTS = {
+    "data": "",
+    "model": "fcn",
+    "device": "auto",
+    "recipe": "quick",
+    "seed": "0",
+    "defence": "",
+}
 
 # Archive sets and their models are public, so all sessions share them.
 _shared_data, _shared_models = Jobs(capacity=8), Jobs(capacity=24)
@@ -53,14 +63,6 @@ def choice() -> dict[str, str]:
     return chosen
 
 
-def pick_data(row: Any = None) -> PickedData:
-    """Show the data and device pickers. The page ends here until the data is loaded."""
-    row = row or picker_row()
-    why = _data_picker(row)
-    _device_picker(row)
-    return _loaded(why)
-
-
 def pick_subject(row: Any = None) -> Subject:
     """Show all pickers. The page ends here until the data is loaded and the model trained."""
     row = row or picker_row()
@@ -92,7 +94,8 @@ def pick_among(subjects: Sequence[Subject]) -> Subject:
 
 
 def _show_accuracy(row: Any, subject: Subject) -> None:
-    row.markdown(f"Test accuracy  \n**{percent(subject.accuracy)}**", width="content")
+    label = "Test accuracy" + ", defended" * subject.title.startswith("defended")
+    row.markdown(f"{label}  \n**{percent(subject.accuracy)}**", width="content")
     for warning in subject.warnings:
         st.warning(plain(warning))
 
@@ -181,6 +184,9 @@ def _training_options(row: Any) -> None:
     seeds = [*map(str, range(10)), *filter(str.isdecimal, [chosen["seed"][:9]])]
     _select(more, "seed", "Seed", {seed: seed for seed in seeds}, 300)
 
+    with more:
+        _defence_picker()
+
     def keep_upload() -> None:
         if upload := st.session_state["model file"]:
             st.session_state["uploaded model"] = (upload.file_id, upload.getvalue())
@@ -192,6 +198,25 @@ def _training_options(row: Any) -> None:
         on_change=keep_upload,
         help="A .safetensors file. For any torch module, start `tsadv app --model module:factory`.",
     )
+
+
+def _defence_picker() -> None:
+    """Training is slow, so a defence takes effect only when its button is pressed."""
+    chosen, (name, values) = choice(), split(choice()["defence"])
+    titles = {"": "none", "smoothing": "Noise, for a certificate"}
+    titles |= {key: f"Attack: {kind.title}" for key, kind in ts.ATTACKS.items()}
+    index = list(titles).index(name) if name in titles else 0
+    picked = st.selectbox("Defence", list(titles), index, titles.__getitem__, width=300)
+    if not picked:
+        chosen["defence"] = ""
+        return
+    kind = DEFENCES[picked]
+    with st.form(f"defence {picked}", border=False):
+        initial = kind.parse(values if picked == name else {})
+        shown = [field for field in kind.describe() if field not in Confined.describe()]
+        settings = settings_form(initial, f"defence {picked}", shown)
+        if st.form_submit_button("Train with this defence"):
+            chosen["defence"] = joined(picked, settings.changes())
 
 
 def _keep_in_url() -> None:
@@ -226,6 +251,7 @@ def _loaded(why: str) -> PickedData:
 def _trained(picked: PickedData, chosen: Mapping[str, str]) -> Subject:
     name, recipe, seed = chosen["model"], chosen["recipe"], int(chosen["seed"])
     upload, content = st.session_state["uploaded model"] if name == UPLOADED else (None, b"")
+    defence = chosen["defence"] if name in ARCHITECTURES else ""
     source = {OWN: launch.current.own_model or "", UPLOADED: content}.get(name, name)
 
     def work(job: Job[Subject]) -> Subject:
@@ -234,12 +260,13 @@ def _trained(picked: PickedData, chosen: Mapping[str, str]) -> Subject:
             source,
             recipe=recipe,
             seed=seed,
+            defence=defence,
             device=picked.device,
             private=picked.private,
             progress=job.progress,
         )
 
     jobs = session_jobs("models", capacity=8) if picked.private or upload else _shared_models
-    key = (picked.data.name, picked.data.fingerprint, name, upload, recipe, seed)
+    key = (picked.data.name, picked.data.fingerprint, name, upload, recipe, seed, defence)
     label = f"Preparing the {ARCHITECTURES[name].title if name in ARCHITECTURES else 'model'}"
     return result_of(jobs, (*key, resolve_device(picked.device)), work, label)

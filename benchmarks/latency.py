@@ -4,6 +4,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from tsadv_app.server import LOOPBACK, free_port
 
 PRESSES = 12
 
-# Resolves once the first plot, and then all plots of curves, have been painted anew.
+# Times the painting of the first plot, of all plots of curves, and of the attack's final result.
 WATCH = """() => {
   const shapes = () => [...document.querySelectorAll('.js-plotly-plot')]
     .filter((plot) => plot.data?.some((trace) => trace.y.length > 20))
@@ -25,16 +26,20 @@ WATCH = """() => {
     .map((paths) => paths.map((path) => path.getAttribute('d')).join());
   const before = shapes();
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  window.measured = new Promise((resolve) => addEventListener('keydown', async ({ timeStamp }) => {
-    let first;
-    while (performance.now() - timeStamp < 20000) {
-      const changed = shapes().map((shape, index) => shape && shape !== before[index]);
-      await painted();
-      if (changed[0]) first ??= performance.now() - timeStamp;
-      if (changed.length === before.length && changed.every(Boolean)) break;
-    }
-    resolve([first, performance.now() - timeStamp]);
-  }, { once: true, capture: true }));
+  const when = (isMet) => new Promise((done) => {
+    const watcher = new MutationObserver(() => {
+      if (!isMet()) return;
+      watcher.disconnect();
+      painted().then(() => done(performance.now()));
+    });
+    watcher.observe(document.body, { subtree: true, childList: true, attributes: true });
+  });
+  const isNew = (index) => Boolean(shapes()[index]) && shapes()[index] !== before[index];
+  const allNew = () => before.every((_, index) => isNew(index));
+  const isFinal = () => allNew() && !document.querySelector('[data-tone=working]');
+  const pressed = new Promise((done) => addEventListener('keydown', done, { capture: true }));
+  window.measured = Promise.all([pressed, ...[() => isNew(0), allNew, isFinal].map(when)])
+    .then(([key, ...times]) => times.map((time) => time - key.timeStamp));
 }"""
 
 
@@ -43,39 +48,45 @@ def presses(page, slider):
     page.focus(slider)
     times = []
     for _ in range(PRESSES + 2):
-        time.sleep(0.4)
+        time.sleep(0.7)  # long enough for the work behind the curves to start again
         page.evaluate(WATCH)
         page.keyboard.press("ArrowRight")
         times.append(page.evaluate("measured"))
-    curves, every = (statistics.median(column) for column in zip(*times[2:], strict=True))
-    return {"series plot (ms)": curves, "all curves (ms)": every}
+    headings = ("series plot (ms)", "all curves (ms)", "final result (ms)")
+    return dict(zip(headings, map(statistics.median, zip(*times[2:], strict=True)), strict=True))
 
 
 @contextmanager
-def stock_app():
+def stock_app(*flags):
+    """Streamlit with its default settings, apart from those that keep it off the network."""
     port = free_port(LOOPBACK, 0)
-    script = Path(__file__).with_name("stock_explorer.py")
-    command = [sys.executable, "-m", "streamlit", "run", script, f"--server.port={port}"]
-    with subprocess.Popen(command, cwd=script.parents[1]) as server:
+    script = Path(__file__).resolve().with_name("stock_explorer.py")
+    quiet = [f"--server.address={LOOPBACK}", "--server.headless=1", "--browser.gatherUsageStats=0"]
+    command = [sys.executable, "-m", "streamlit", "run", script, f"--server.port={port}", *quiet]
+    with (
+        tempfile.TemporaryDirectory() as elsewhere,
+        subprocess.Popen([*command, *flags], cwd=elsewhere, stdout=subprocess.DEVNULL) as server,
+    ):
         try:
-            time.sleep(4)
+            time.sleep(3)
             yield f"http://{LOOPBACK}:{port}"
         finally:
             server.kill()
 
 
 def rows(browser, attacks):
-    with stock_app() as url:
-        for name, query in (("stock widgets", ""), ("stock widgets with gc.freeze", "?tuned=1")):
-            with opened(browser, f"{url}/{query}") as page:
-                page.wait_for_function("document.querySelectorAll('path.js-line').length > 4")
-                yield {"page": name, "attack": "SFAttack"} | presses(page, "input[type=range]")
+    tuned = ["--runner.postScriptGC=0", "--server.fileWatcherType=none"]
+    for name, flags in (("stock widgets", []), ("stock widgets, our server settings", tuned)):
+        with stock_app(*flags) as url, opened(browser, url) as page:
+            page.wait_for_function("document.querySelectorAll('path.js-line').length > 4")
+            yield {"page": name, "attack": "SFAttack"} | presses(page, "input[type=range]")
     with running_app() as url:
         for name in attacks:
             kind = ts.ATTACKS[name]
             with opened(browser, f"{url}/?data=ECG200&series=0&attack={name}") as page:
                 page.wait_for_selector("[data-name=sizes] table")
-                slider = f"[data-name={kind.budget_field or 'steps'}] [type=range]"
+                # An attack with no budget has no slider that must change it: step the series.
+                slider = f"[data-name={kind.budget_field or 'series'}] :is([type=range], select)"
                 yield {"page": "Explorer", "attack": kind.title} | presses(page, slider)
 
 

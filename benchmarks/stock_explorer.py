@@ -1,7 +1,5 @@
 """The baseline of `latency`: the Explorer's attack and plots on Streamlit's own widgets."""
 
-import gc
-
 import streamlit as st
 
 import tsadv_core as ts
@@ -16,8 +14,6 @@ def prepared():
 
 
 data, model = prepared()
-if "tuned" in st.query_params:
-    gc.freeze()
 st.set_page_config(layout="wide")
 eps = st.slider("Budget", 0.0, 5.0, 1.0, 0.02)
 result = ts.attack(model, data.x_test[:1], data.y_test[:1], ts.SFAttack(eps=eps), reference=data)

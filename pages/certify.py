@@ -12,6 +12,7 @@ outcomes = certify_view.outcomes_of(request)
 certify_view.show_overview(outcomes, request, "overview")
 st.dataframe(certificates.table(outcomes), hide_index=True)
 certify_view.show_downloads(outcomes, request)
+certify_view.show_estimates(outcomes[0], request)
 
 st.subheader("What a certificate covers")
 row = st.container(horizontal=True)

@@ -107,7 +107,7 @@ class _ClassWork(Work):
     def shapelets(self, method: Attack) -> None:
         """They were found before the class began."""
 
-    def overview(self, page: Sequence[int], method: Attack) -> Job[None]:
+    def overview(self, page: Sequence[int], method: Attack, target: int) -> Job[None]:
         """A hundred attacks for each move of each student's slider are too many."""
         return self._nothing
 

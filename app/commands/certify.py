@@ -20,14 +20,13 @@ from tsadv_core.certify import (
     compare,
     is_certifiable,
     own_method,
-    paper_estimate,
 )
 from tsadv_core.progress import part
 from tsadv_core.storage import write_atomically
 
 from .. import certificates
 from ..subject import Subject
-from ..text import number, percent
+from ..text import percent
 from . import common
 
 PAPER_SIGMA = 0.1
@@ -98,7 +97,8 @@ def run(args: argparse.Namespace) -> None:
         "results": [_facts(outcome, found.get(outcome.approach)) for outcome in outcomes],
     }
     if args.estimate:
-        facts["estimates"] = [_estimate(subject, x, y, sigma, args.seed) for sigma in sigmas]
+        with common.progress_bar() as progress:
+            facts["estimates"] = certificates.estimates(subject, x, y, sigmas, args.seed, progress)
     if args.out and args.out.suffix == ".csv":
         write_atomically(args.out, certificates.as_csv(outcomes, found, subject.data, rows))
     elif args.out:
@@ -128,16 +128,6 @@ def _facts(outcome: Outcome, found: Challenge | None) -> dict[str, Any]:
     return facts
 
 
-def _estimate(
-    subject: Subject, x: torch.Tensor, y: torch.Tensor, sigma: float, seed: int
-) -> dict[str, float]:
-    with common.progress_bar() as progress:
-        guess = paper_estimate(subject.model, x, sigma, seed=seed, progress=progress)
-    correct = (guess.prediction == y).double()
-    radius = float((guess.radius * correct).mean())
-    return {"sigma": sigma, "accuracy": float(correct.mean()), "mean_estimated_radius": radius}
-
-
 def _text(
     facts: dict[str, Any],
     outcomes: list[Outcome],
@@ -155,9 +145,5 @@ def _text(
         if outcome.approach in found:
             words += f" {certificates.verdict(outcome, found[outcome.approach])}"
         paragraphs.append(words)
-    paragraphs += [
-        f"The paper's estimate at σ {guess['sigma']:g}, which proves nothing: accuracy "
-        f"{percent(guess['accuracy'])}, mean radius {number(guess['mean_estimated_radius'])}."
-        for guess in facts.get("estimates", [])
-    ]
+    paragraphs += map(certificates.estimate_words, facts.get("estimates", []))
     return "\n\n".join(paragraphs)

@@ -65,7 +65,7 @@ def read_data(args: argparse.Namespace) -> ts.Dataset:
 
 
 def add_subject(parser: argparse.ArgumentParser) -> None:
-    """The data set, the model, `--recipe`, `--seed` and `--device`."""
+    """The data set, the model, how it is trained, and the device."""
     add_data(parser)
     parser.add_argument(
         "model",
@@ -76,6 +76,12 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
         "--model", dest="own_model", metavar="MODULE:FACTORY", help="your own model"
     )
     parser.add_argument("--recipe", choices=RECIPES, default="quick", help="how long to train")
+    parser.add_argument(
+        "--defence",
+        default="",
+        metavar="NAME:SETTING=VALUE,...",
+        help="train on noise (smoothing:sigma=1) or on an attack (pgd:eps=0.1)",
+    )
     parser.add_argument("--seed", type=int, default=0, help="for training and all other chance")
     parser.add_argument("--device", default="auto", help="auto, cuda, cuda:N, mps or cpu")
 
@@ -86,7 +92,13 @@ def read_subject(args: argparse.Namespace) -> Subject:
     data, source = read_data(args), args.own_model or args.model or "fcn"
     with progress_bar() as progress:
         subject = open_model(
-            data, source, recipe=args.recipe, seed=args.seed, device=args.device, progress=progress
+            data,
+            source,
+            recipe=args.recipe,
+            seed=args.seed,
+            defence=args.defence,
+            device=args.device,
+            progress=progress,
         )
     for warning in subject.warnings:
         print(f"Warning: {warning}", file=sys.stderr)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import tsadv_core as ts
 from tsadv_core import study as studies
-from tsadv_core.attacks import ATTACKS, Attack
-from tsadv_core.settings import one_of
+from tsadv_core.attacks import Attack
 
+from ..named import read_attack, split
 from ..reader.server import LOOPBACK, UNENCRYPTED, ReaderServer, last_address, last_place
 from ..study import tables
 from ..study.report import write_report
@@ -210,11 +210,8 @@ def _protocol(args: argparse.Namespace) -> studies.Protocol:
 
 def _parsed_attack(text: str) -> tuple[Attack, bool]:
     """The attack, and whether its budget was given."""
-    name, _, rest = text.partition(":")
-    kind = ATTACKS[one_of("The attack", name.strip().lower(), ATTACKS)]
-    pairs = [item.partition("=") for item in rest.split(",") if item.strip()]
-    given = {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
-    return kind.parse(given), kind.budget_field in given
+    method = read_attack(text)
+    return method, method.budget_field in split(text)[1]
 
 
 def _fitted(subject: Subject, method: Attack) -> Attack:

@@ -61,6 +61,13 @@ def attack_choice(method: Attack) -> Choice:
     return Choice("attack", "Attack", attack_name(method), options, resets=ATTACK_FIELDS)
 
 
+def target_choice(data: ts.Dataset, focus: Focus) -> Iterator[Control]:
+    """With two classes there is only one to reach."""
+    if len(data.class_names) > 2:
+        classes = [(str(index), f"class {name}") for index, name in enumerate(data.class_names)]
+        yield Choice("target", "Target", str(focus.target), [("-1", "any other class"), *classes])
+
+
 def attack_controls(
     method: Attack, tops: Mapping[str, float], smallest: float | None
 ) -> Iterator[Control]:

@@ -2,30 +2,25 @@
 
 from tsadv_core.attacks import Attack, AttackResult
 from tsadv_core.data import to_csv
-from tsadv_core.settings import Settings
 
 from ..live.view import View
+from ..named import as_python
 from ..reports import render
 from ..subject import Subject
 
 
-def python_lines(subject: Subject, series: int, method: Attack) -> str:
-    data = subject.data
+def python_lines(subject: Subject, series: int, method: Attack, target: int = -1) -> str:
+    data, aim = subject.data, f", target={target}" * (target >= 0)
     source = "path/to/your/data" if subject.private else data.name
-    options = f", {_made(data.options)}" if data.options.changes() else ""
+    options = f", {as_python(data.options)}" if data.options.changes() else ""
     return (
         "import tsadv_core as ts\n\n"
         f"data = ts.load_dataset({source!r}{options})\n"
         f"model = {subject.code}\n"
         f"x, y = data.x_test[{series}:{series + 1}], data.y_test[{series}:{series + 1}]\n"
-        f"method = {_made(method)}\n"
-        "result = ts.attack(model, x, y, method, reference=data)\n"
+        f"method = {as_python(method)}\n"
+        f"result = ts.attack(model, x, y, method, reference=data{aim})\n"
     )
-
-
-def _made(settings: Settings) -> str:
-    given = ", ".join(f"{name}={value!r}" for name, value in settings.changes().items())
-    return f"ts.{type(settings).__name__}({given})"
 
 
 def series_csv(result: AttackResult) -> str:

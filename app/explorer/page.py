@@ -44,7 +44,7 @@ def export_dialog(explorer: Explorer) -> None:
     if not current or not view or view.tone == "error":
         st.info("There is no finished attack to export yet.")
         return
-    code = python_lines(subject, explorer.focus.series or 0, explorer.method)
+    code = python_lines(subject, explorer.focus.series or 0, explorer.method, explorer.focus.target)
     files = {
         "Series (CSV)": ("series.csv", lambda: series_csv(current.result)),
         "Figures (HTML)": ("figures.html", lambda: figures_html(subject, view, code)),

@@ -8,6 +8,7 @@ from tsadv_core.attacks import Attack
 from tsadv_core.settings import Settings, one_of, setting
 
 from ..live.view import Values
+from ..named import joined, read_attack
 
 ATTACK_FIELDS = sorted({name for kind in ts.ATTACKS.values() for name in kind.describe()})
 
@@ -18,6 +19,7 @@ class Focus(Settings):
 
     series: int | None = setting(None, "The test series.", low=0)
     only_class: int = setting(-1, "Step through one class, or all.", low=-1)
+    target: int = setting(-1, "The class to reach, or any other.", low=-1)
     channel: int = setting(0, "The channel that is drawn.", low=0)
     sigma: float | None = setting(None, "Noise of the smoothed model.", low=1e-9, high=1e12)
     pinned: str = setting("", "A second attack, for comparison.")
@@ -28,6 +30,7 @@ def read_focus(values: Values, data: ts.Dataset) -> Focus:
     counts = {
         "series": len(data.y_test),
         "only_class": len(data.class_names),
+        "target": len(data.class_names),
         "channel": data.channels,
     }
     for name, count in counts.items():
@@ -54,8 +57,9 @@ def attack_name(method: Attack) -> str:
 
 
 def as_pin(method: Attack) -> str:
-    return ",".join(f"{name}:{value}" for name, value in method_values(method).items())
+    values = method_values(method)
+    return joined(values.pop("attack"), values)
 
 
 def from_pin(pin: str) -> Attack | None:
-    return read_method(dict(part.partition(":")[::2] for part in pin.split(","))) if pin else None
+    return read_attack(pin) if pin else None

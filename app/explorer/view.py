@@ -23,7 +23,8 @@ from .state import Focus, from_pin, method_values, read_focus, read_method
 from .words import OUTCOMES, sentence, size_table
 from .work import Attacked, Work, hold_background, outcome
 
-_WAIT_SECONDS = 0.3  # longer work is shown as it goes
+# Longer work is shown as it goes; an attack that was slow last time is shown sooner.
+_WAIT_SECONDS, _SLOW_SECONDS, _STREAM_SECONDS = 0.3, 0.15, 0.06
 _SIGMAS = (0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0)  # times the data's amplitude
 _TALL, _SHORT = "clamp(14rem, 26vh, 24rem)", "clamp(11.5rem, 21vh, 19rem)"
 _REGIONS = {"window": "window", "random": "random interval"}
@@ -38,11 +39,13 @@ class Explorer:
         self.focus, self.method = Focus(), read_method({})
         self.attacked: dict[str, Attacked] = {}
         self._tops: dict[tuple[type, str, str], float] = {}
+        self._seconds: dict[type, float] = {}
         self._deadline = 0.0
 
     def render(self, values: Values) -> View:
-        self._deadline = time.monotonic() + _WAIT_SECONDS
         focus, method = read_focus(values, self.data), read_method(values)
+        is_slow = self._seconds.get(type(method), 0) > _SLOW_SECONDS
+        self._deadline = time.monotonic() + (_STREAM_SECONDS if is_slow else _WAIT_SECONDS)
         if isinstance(method, ts.WassersteinPGD) and "linf" not in values:
             method = replace(method, linf=rounded(0.4 * self.amplitude))
         listed = controls.members(self.data, focus.only_class)
@@ -111,6 +114,7 @@ class Explorer:
             controls=[
                 *controls.series_controls(self.data, focus, listed, first),
                 controls.attack_choice(method),
+                *controls.target_choice(self.data, focus),
                 *controls.attack_controls(method, self._slider_tops(smallest, is_fitted), smallest),
                 controls.sigma_slider(self.data, focus.sigma or 0),
                 *controls.buttons(method, pinned),
@@ -121,6 +125,7 @@ class Explorer:
             note=" ".join(notes),
             strip=strip,
             pending=bool(waiting) or is_sorting or is_certifying,
+            poll_ms=40 if waiting else 400,
         )
 
     def _attacks(self, series: int, pinned: Attack | None) -> tuple[list[Altered], list[str]]:
@@ -131,10 +136,11 @@ class Explorer:
         for slot, method in (("current", self.method), ("pinned", pinned)):
             if method is None:
                 continue
-            job = self.work.attacked(slot, series, method)
+            job = self.work.attacked(slot, series, method, self.focus.target)
             name, logits = method.title, None
             if self._is_ready(job):
                 attacked = self.attacked[slot] = job.result()
+                self._seconds[type(method)] = attacked.seconds
                 shown, logits = attacked.result.adversarial[0], attacked.result.logits[0]
             else:
                 shown, name = job.partial, f"{name} so far"
@@ -164,7 +170,7 @@ class Explorer:
         return tops
 
     def _overview(self, page: list[int], series: int) -> tuple[Strip, bool]:
-        job = self.work.overview(page, self.method)
+        job = self.work.overview(page, self.method, self.focus.target)
         is_pending = not job.done()
         found = dict(job.partial or {})
         if current := self.attacked.get("current"):

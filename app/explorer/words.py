@@ -28,6 +28,8 @@ def sentence(result: AttackResult, model: str, class_names: Sequence[str]) -> st
     if not result.correct:
         truth = named(result.labels[0])
         return f"Nothing to attack: the {model} already says class {before}, not {truth}."
+    if result.target is not None and result.prediction != result.labels:
+        return f"Target missed: after {change}, the {model} says class {after}."
     if not result.distance:
         return f"Not fooled: the series is unchanged, and the {model} says class {before}."
     return f"Not fooled: after {change}, the {model} still says class {after}."

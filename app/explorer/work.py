@@ -36,6 +36,7 @@ class Attacked:
 
     result: AttackResult
     sizes: dict[str, float]
+    seconds: float
 
 
 class Work:
@@ -62,20 +63,26 @@ class Work:
             ratio, lambda job: find_shapelets(data, ratio, device=device, progress=job.progress)
         )
 
-    def attacked(self, slot: str, series: int, method: Attack) -> Job[Attacked]:
+    def attacked(self, slot: str, series: int, method: Attack, target: int) -> Job[Attacked]:
         """Its `partial` is the series as it is after the latest step."""
 
         def work(job: Job[Attacked]) -> Attacked:
+            start = time.monotonic()
             result = self._attack(
-                [series], method, job.progress, lambda step, x: setattr(job, "partial", x[0])
+                [series],
+                method,
+                target,
+                job.progress,
+                lambda step, x: setattr(job, "partial", x[0]),
             )
             is_short = self.subject.data.length <= _LONGEST_FOR_DTW
             sizes = distances(result.original, result.adversarial, dtw=is_short)
             if result.mask is not None:
                 sizes["energy"] = energy_share(result.adversarial - result.original, result.mask)
-            return Attacked(result, {name: float(size) for name, size in sizes.items()})
+            plain = {name: float(size) for name, size in sizes.items()}
+            return Attacked(result, plain, time.monotonic() - start)
 
-        return self._jobs[slot].latest((series, method), work)
+        return self._jobs[slot].latest((series, method, target), work)
 
     def certificates(
         self, series: int, methods: Sequence[Smoothing]
@@ -95,17 +102,17 @@ class Work:
         job = self._jobs["certificates"].latest((series, *methods), work)
         return job, {m.sigma: self._radii[series, m] for m in methods if (series, m) in self._radii}
 
-    def overview(self, page: Sequence[int], method: Attack) -> Job[None]:
+    def overview(self, page: Sequence[int], method: Attack, target: int) -> Job[None]:
         """Its `partial` gives each series' outcome so far."""
 
         def work(job: Job[None]) -> None:
             for start in range(0, len(page), _OVERVIEW_BATCH):
                 rows = list(page[start : start + _OVERVIEW_BATCH])
-                result = self._attack(rows, method, self._behind(job))
+                result = self._attack(rows, method, target, self._behind(job))
                 found = {row: outcome(result, place) for place, row in enumerate(rows)}
                 job.partial = (job.partial or {}) | found
 
-        return self._jobs["overview"].latest((*page, method), work)
+        return self._jobs["overview"].latest((*page, method, target), work)
 
     def _behind(self, job: Job[None]) -> Progress:
         def progress(fraction: float, message: str) -> None:
@@ -118,12 +125,24 @@ class Work:
         return progress
 
     def _attack(
-        self, rows: list[int], method: Attack, progress: Progress, watch: Watch | None = None
+        self,
+        rows: list[int],
+        method: Attack,
+        target: int,
+        progress: Progress,
+        watch: Watch | None = None,
     ) -> AttackResult:
         data = self.subject.data
         x, y = data.x_test[rows], data.y_test[rows]
         return ts.attack(
-            self.subject.model, x, y, method, reference=data, progress=progress, watch=watch
+            self.subject.model,
+            x,
+            y,
+            method,
+            reference=data,
+            target=None if target < 0 else target,
+            progress=progress,
+            watch=watch,
         )
 
 

@@ -1,10 +1,11 @@
 // Shows the views of view.py. One request is in flight at a time, and the latest values win.
 
 const RETRY_MS = 5000;
-const FRAME_MS = 20;
+const FADE_MS = 350;
 const SETTLE_MS = 120;
 
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
 // Keeps one part per name under `parent`, so that focus, drags and zoom survive an update.
 function reconcile(parts, items, parentOf, create) {
@@ -50,6 +51,8 @@ class Panel {
   change(values, resets = []) {
     Object.assign(this.changes, Object.fromEntries(resets.map((name) => [name, null])), values);
     this.node.dataset.state = "stale";
+    // A timer, as a CSS transition would repaint every plot at each step of a drag.
+    this.fading ??= setTimeout(() => this.node.classList.add("ts-faded"), FADE_MS);
     if (!this.sentChanges) this.request();
   }
 
@@ -71,7 +74,9 @@ class Panel {
     for (const [name, value] of Object.entries(this.sentChanges ?? {})) {
       if (this.changes[name] === value) delete this.changes[name];
     }
-    Object.assign(this, { id, view, sentChanges: null });
+    clearTimeout(this.fading);
+    this.node.classList.remove("ts-faded");
+    Object.assign(this, { id, view, sentChanges: null, fading: null });
     const isBehind = Object.keys(this.changes).length > 0;
     if (isBehind) this.request();
     else this.later(view.pending && view.poll_ms);
@@ -151,10 +156,11 @@ class Panel {
   // Curves appear first. Plotly's slower work follows one plot at a time, until a newer view comes.
   async drawPlots(parts, view) {
     const sketched = parts.filter(({ plot, item }) => plot.sketch(item.content));
-    const others = parts.filter((part) => !sketched.includes(part));
+    const length = ({ item }) => item.content.data[0]?.y?.length ?? 0;
+    const others = parts.filter((part) => !sketched.includes(part)).sort((a, b) => length(b) - length(a));
     for (const part of [...others, ...sketched]) {
       if (part === sketched[0]) await pause(SETTLE_MS);
-      else if (part !== parts[0]) await pause(part === others[0] ? FRAME_MS : 0);
+      else if (part !== others[0] || length(part) < length(parts[0])) await painted();
       if (this.view !== view || !this.node.isConnected) return;
       this.drawPlot(part);
     }

@@ -145,3 +145,13 @@ def test_it_listens_on_loopback_alone(url):
     children = psutil.Process().children()
     sockets = [socket for process in children for socket in process.net_connections()]
     assert {s.laddr.ip for s in sockets if s.laddr.port == port} == {"127.0.0.1"}
+
+
+def test_a_defence_is_trained_from_the_page_and_kept_in_the_address(browser, url):
+    with opened(browser, url + "/?data=Bumps&model=cnn&attack=fgm") as page:
+        page.get_by_role("button", name="Training").click()
+        page.get_by_role("combobox", name="Defence").click()
+        page.get_by_role("option", name="Noise, for a certificate").click()
+        page.get_by_role("button", name="Train with this defence").click()
+        expect(page.locator(".ts-headline")).to_contain_text("defended CNN")
+        assert parse_qs(urlparse(page.url).query)["defence"] == ["smoothing"]

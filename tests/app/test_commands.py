@@ -7,6 +7,7 @@ import torch
 
 import tsadv_core as ts
 from tsadv_app.cli import COMMANDS, main
+from tsadv_app.named import as_python, read_defence
 from tsadv_core.data import load_series
 
 
@@ -65,6 +66,8 @@ def test_own_model_and_target_class(data, tmp_path, monkeypatch, capsys):
         ("attack Bumps mlp fgsm --radius 1", "radius"),
         ("attack Bumps mlp pgd --target c", "--target"),
         ("attack Bumps mlp pgd --out no/such/folder.tsv", "existing folder"),
+        ("train Bumps mlp --defence armour", "one of smoothing"),
+        ("train Bumps certifiable --defence fgsm", "A defence is trained into"),
         ("train Bumps mlp --device tpu", "not available"),
     ],
 )
@@ -81,3 +84,14 @@ def test_a_targeted_attack_says_so(data, capsys):
     assert as_json(capsys, *words)["target"] == "*b*"
     main(words)
     assert "aimed at class *b*" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "defence"),
+    [
+        ("smoothing:sigma=2,denoiser=true", ts.NoiseTraining(2, denoiser=True)),
+        ("pgd:eps=0.5, norm=l2", ts.AdversarialTraining.against(ts.PGD(0.5, "l2"))),
+    ],
+)
+def test_a_defence_is_read_from_text_and_written_as_python(text, defence):
+    assert read_defence(text) == defence == eval(as_python(defence))

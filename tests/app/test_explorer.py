@@ -153,3 +153,13 @@ def test_exported_python_reads_own_data_with_the_users_corrections(archive):
 def test_a_bad_link_names_the_cause(values, cause):
     with pytest.raises(ts.InputError, match=cause):
         linear_explorer(bumps(count=6)).render(values)
+
+
+def test_a_target_is_reached_or_said_to_be_missed():
+    data = bumps(count=6, classes=3)
+    values = {"attack": "minimum-norm", "series": 0}
+    for target in (1, 2):
+        view = settled(linear_explorer(data), values | {"target": target})
+        assert f"to class “c{target}”" in view.headline
+    view = settled(linear_explorer(data), {"attack": "fgm", "eps": 0.1, "series": 0, "target": 2})
+    assert view.tone == "held"

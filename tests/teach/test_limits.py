@@ -39,7 +39,7 @@ def test_the_search_for_the_smallest_flip_fits_the_caps(linear):
 @pytest.mark.parametrize("name", ts.ATTACKS)
 def test_forged_values_are_cut_to_the_caps(linear, name):
     explorer = ClassExplorer(Prepared(linear, Turns(2)))
-    pin = "attack:sfattack,steps:100000,shapelet_ratio:0.9"
+    pin = "sfattack:steps=100000,shapelet_ratio=0.9"
     view = settled(explorer, {"attack": name, "series": 0, "pinned": pin, "draws": 10**7, **GREEDY})
     for slot in ("current", "pinned"):
         method = explorer.attacked[slot].result.method
