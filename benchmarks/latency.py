@@ -16,7 +16,7 @@ from benchmarks.common import print_table
 from tests.running import opened, running_app
 from tsadv_app.server import LOOPBACK, free_port
 
-PRESSES = 12
+PRESSES = 9
 
 # Times the painting of the first plot, of all plots of curves, and of the attack's final result.
 WATCH = """() => {

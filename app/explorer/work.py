@@ -1,5 +1,7 @@
 """The Explorer's computations. Each is a job, and those behind yield to the curves."""
 
+import os
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -121,6 +123,8 @@ class Work:
                 time.sleep(0.05)
                 job.progress(fraction, message)
 
+        if sys.platform == "linux":  # where a thread has its own priority: let the browser pass
+            os.nice(max(0, 8 - os.nice(0)))
         progress(0.0, "")
         return progress
 
