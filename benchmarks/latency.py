@@ -34,11 +34,12 @@ WATCH = """() => {
     });
     watcher.observe(document.body, { subtree: true, childList: true, attributes: true });
   });
-  const isNew = (index) => Boolean(shapes()[index]) && shapes()[index] !== before[index];
-  const allNew = () => before.every((_, index) => isNew(index));
+  // Not by position: a stock page inserts the new charts before it removes the old ones.
+  const fresh = () => shapes().filter((shape) => shape && !before.includes(shape)).length;
+  const allNew = () => fresh() >= before.length;
   const isFinal = () => allNew() && !document.querySelector('[data-tone=working]');
   const pressed = new Promise((done) => addEventListener('keydown', done, { capture: true }));
-  window.measured = Promise.all([pressed, ...[() => isNew(0), allNew, isFinal].map(when)])
+  window.measured = Promise.all([pressed, ...[fresh, allNew, isFinal].map(when)])
     .then(([key, ...times]) => times.map((time) => time - key.timeStamp));
 }"""
 
@@ -52,7 +53,7 @@ def presses(page, slider):
         page.evaluate(WATCH)
         page.keyboard.press("ArrowRight")
         times.append(page.evaluate("measured"))
-    headings = ("series plot (ms)", "all curves (ms)", "final result (ms)")
+    headings = ("first plot (ms)", "all curves (ms)", "final result (ms)")
     return dict(zip(headings, map(statistics.median, zip(*times[2:], strict=True)), strict=True))
 
 
