@@ -205,6 +205,8 @@ def _defence_picker() -> None:
     chosen, (name, values) = choice(), split(choice()["defence"])
     titles = {"": "none", "smoothing": "Noise, for a certificate"}
     titles |= {key: f"Attack: {kind.title}" for key, kind in ts.ATTACKS.items()}
+    if name not in titles:
+        st.toast(plain(f"Defence {name!r} is not available here."))
     index = list(titles).index(name) if name in titles else 0
     picked = st.selectbox("Defence", list(titles), index, titles.__getitem__, width=300)
     if not picked:

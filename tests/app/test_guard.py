@@ -1,5 +1,6 @@
 import asyncio
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import pytest
@@ -19,7 +20,8 @@ def first_message(kind, **headers):
         await PlainTextResponse("reached")(scope | {"type": "http"}, receive, send)
 
     scope = {"type": kind, "headers": [(k.encode(), v.encode()) for k, v in headers.items()]}
-    asyncio.run(SameSiteOnly(inner, ["localhost"])(scope, None, send))
+    with ThreadPoolExecutor() as pool:  # Playwright may be running a loop in this thread
+        pool.submit(asyncio.run, SameSiteOnly(inner, ["localhost"])(scope, None, send)).result()
     return sent[0]
 
 

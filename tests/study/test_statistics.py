@@ -59,7 +59,8 @@ def test_at_the_margin_imperceptible_is_rarely_declared(readers, trials, conditi
 @pytest.mark.parametrize("task", ["single-trace", "same-reading"])
 def test_the_other_tasks_hold_their_error_rate_too(task):
     protocol = Protocol(task=task, trials=100)
-    assert rates(protocol, Scenario(protocol.bound))["imperceptible"] <= 0.06
+    # The true rate is near 5%, which 1,500 studies cannot tell from 6%.
+    assert rates(protocol, Scenario(protocol.bound), runs=6000)["imperceptible"] <= 0.06
 
 
 def test_readers_at_chance_are_rarely_said_to_detect():
