@@ -10,8 +10,6 @@ from .errors import InputError
 T = TypeVar("T")
 Device = torch.device | str
 
-DEVICE_NAMES = ("auto", "cuda", "mps", "cpu")
-
 # Time steps per batch. A CPU is fastest while the activations stay in its cache.
 _CPU_BATCH_STEPS = 3_072
 _GPU_BATCH_STEPS = 1_000_000
