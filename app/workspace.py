@@ -1,7 +1,6 @@
 """The data and model pickers that pages share. The choice follows the user and stays in the URL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -35,14 +34,6 @@ DEFAULTS = {
 _shared_data, _shared_models = Jobs(capacity=8), Jobs(capacity=24)
 
 
-@dataclass(frozen=True)
-class PickedData:
-    data: ts.Dataset
-    device: str
-    private: bool
-    """The user's own data: nothing made from it is stored or shared with another session."""
-
-
 def use_own_data(data: ts.Dataset) -> None:
     """Make `data` the choice of all pages, in this browser session only."""
     st.session_state["own data"] = data
@@ -70,8 +61,7 @@ def pick_subject(row: Any = None) -> Subject:
     _model_picker(row)
     _device_picker(row)
     _training_options(row)
-    picked = _loaded(why)
-    subject = _trained(picked, choice())
+    subject = _trained(_loaded(why), choice())
     _show_accuracy(row, subject)
     return subject
 
@@ -230,14 +220,14 @@ def _keep_in_url() -> None:
         st.session_state["linked choice"] = shown
 
 
-def _loaded(why: str) -> PickedData:
+def _loaded(why: str) -> ts.Dataset:
     _keep_in_url()
     chosen = choice()
     name = chosen["data"]
     if why:
         st.caption(plain(why))
     if name == OWN:
-        data = st.session_state["own data"]
+        data: ts.Dataset = st.session_state["own data"]
     else:
         data = result_of(
             _shared_data,
@@ -247,10 +237,12 @@ def _loaded(why: str) -> PickedData:
         )
     if data.notes:
         st.caption(plain(" ".join(data.notes)))
-    return PickedData(data, chosen["device"], private=name == OWN)
+    return data
 
 
-def _trained(picked: PickedData, chosen: Mapping[str, str]) -> Subject:
+def _trained(data: ts.Dataset, chosen: Mapping[str, str]) -> Subject:
+    # Nothing made from the user's own data is stored, or shared with another session.
+    private, device = chosen["data"] == OWN, chosen["device"]
     name, recipe, seed = chosen["model"], chosen["recipe"], int(chosen["seed"])
     upload, content = st.session_state["uploaded model"] if name == UPLOADED else (None, b"")
     defence = chosen["defence"] if name in ARCHITECTURES else ""
@@ -258,17 +250,17 @@ def _trained(picked: PickedData, chosen: Mapping[str, str]) -> Subject:
 
     def work(job: Job[Subject]) -> Subject:
         return open_model(
-            picked.data,
+            data,
             source,
             recipe=recipe,
             seed=seed,
             defence=defence,
-            device=picked.device,
-            private=picked.private,
+            device=device,
+            private=private,
             progress=job.progress,
         )
 
-    jobs = session_jobs("models", capacity=8) if picked.private or upload else _shared_models
-    key = (picked.data.name, picked.data.fingerprint, name, upload, recipe, seed, defence)
+    jobs = session_jobs("models", capacity=8) if private or upload else _shared_models
+    key = (data.name, data.fingerprint, name, upload, recipe, seed, defence)
     label = f"Preparing the {ARCHITECTURES[name].title if name in ARCHITECTURES else 'model'}"
-    return result_of(jobs, (*key, resolve_device(picked.device)), work, label)
+    return result_of(jobs, (*key, resolve_device(device)), work, label)

@@ -16,6 +16,9 @@ METRICS = NORMS | {
     "low_frequency_ratio": "Low-frequency ratio",
 }
 
+LONGEST_FOR_DTW = 2_048
+"""DTW takes time in T², so the Explorer and audits leave it out for longer series."""
+
 _DTW_VALUES_PER_BATCH = 32_768  # a diagonal of this size stays in the CPU's cache
 
 

@@ -82,7 +82,15 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
         metavar="NAME:SETTING=VALUE,...",
         help="train on noise (smoothing:sigma=1) or on an attack (pgd:eps=0.1)",
     )
+    add_seed(parser)
+    add_device(parser)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="for training and all other chance")
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cuda, cuda:N, mps or cpu")
 
 

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let your own data sets and model files be copied to that cluster",
     )
-    parser.add_argument("--device", default="auto", help="auto, cuda, cuda:N, mps or cpu")
+    common.add_device(parser)
     common.add_json(parser)
 
 

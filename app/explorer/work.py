@@ -10,7 +10,7 @@ import tsadv_core as ts
 from tsadv_core.attacks import Attack, AttackResult, Confined
 from tsadv_core.attacks.run import Watch
 from tsadv_core.certify import Smoothing
-from tsadv_core.metrics import distances, energy_share
+from tsadv_core.metrics import LONGEST_FOR_DTW, distances, energy_share
 from tsadv_core.progress import Progress
 from tsadv_core.shapelets import find_shapelets
 
@@ -20,7 +20,6 @@ from .opening import opening
 
 PATIENCE = 10  # seconds after which work for a closed tab stops
 _QUIET_SECONDS = 0.5
-_LONGEST_FOR_DTW = 2_048
 _OVERVIEW_BATCH = 10
 
 _busy_until = 0.0
@@ -77,7 +76,7 @@ class Work:
                 job.progress,
                 lambda step, x: setattr(job, "partial", x[0]),
             )
-            is_short = self.subject.data.length <= _LONGEST_FOR_DTW
+            is_short = self.subject.data.length <= LONGEST_FOR_DTW
             sizes = distances(result.original, result.adversarial, dtw=is_short)
             if result.mask is not None:
                 sizes["energy"] = energy_share(result.adversarial - result.original, result.mask)

@@ -4,6 +4,7 @@ import streamlit as st
 
 from ..live.chart import show_figure
 from ..text import DASH, plain
+from ..widgets import show_table
 from .section import Link, Section
 
 _MOST_ROWS_IN_FULL = 20
@@ -23,8 +24,7 @@ def show_section(section: Section, key: str) -> None:
     if section.rows and section.link:
         _linked_table(section, key)
     elif section.rows:
-        # Unlike a data frame, this wraps long sentences. It reads Markdown.
-        st.table([{k: plain(v) for k, v in row.items()} for row in section.rows], hide_index=True)
+        show_table(section.rows)
 
 
 def _linked_table(section: Section, key: str) -> None:

@@ -94,10 +94,10 @@ class Plot {
     return true;
   }
 
-  // Redraws only if the figure, the size or the theme changed; returns whether it did.
+  // Redraws only if the figure, the size or the theme changed.
   draw(figure) {
     this.figure = figure;
-    if (!figure || !this.canvas.clientWidth) return false;
+    if (!figure || !this.canvas.clientWidth) return;
     let text = JSON.stringify(figure);
     if (isDark(this.node)) text = text.replace(/#[0-9A-F]{6}/g, (colour) => ON_DARK[colour] ?? colour);
     const { data, layout } = JSON.parse(text);
@@ -105,13 +105,12 @@ class Plot {
     const { color, fontSize, fontFamily } = getComputedStyle(this.canvas);
     const size = { width: this.canvas.clientWidth, height: this.canvas.clientHeight };
     const state = [text, color, size.width, size.height].join();
-    if (state === this.drawn) return false;
+    if (state === this.drawn) return;
     Object.assign(this, { drawn: state, frame: frameOf(figure) });
     Plotly.react(this.canvas, data, { ...themed(layout, color, parseFloat(fontSize), fontFamily), ...size }, {
       displaylogo: false, showTips: false, doubleClick: "reset",
       modeBarButtons: [[this.saveButton(), "zoom2d", "pan2d", "resetScale2d"]],
     });
-    return true;
   }
 
   label(title, items) {

@@ -13,9 +13,9 @@ from ..figures import study as figures
 from ..live.chart import show_figure
 from ..subject import Subject
 from ..waiting import result_of, session_jobs
+from ..widgets import show_table
 from ..workspace import pick_subject
 from . import tables
-from .widgets import show_table
 
 _MOST_ATTACKS = 4
 

@@ -13,9 +13,9 @@ from ..figures import study as figures
 from ..live.chart import show_figure
 from ..reader.server import LOOPBACK, UNENCRYPTED, ReaderServer, last_address, last_place
 from ..text import plain
+from ..widgets import show_table
 from . import tables
 from .report import export_zip, report_html
-from .widgets import show_table
 
 # Servers belong to the process: readers go on when the coordinator closes the tab.
 _servers: dict[Path, ReaderServer] = {}

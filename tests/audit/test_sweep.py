@@ -161,7 +161,7 @@ def test_own_data_goes_to_no_cluster_unless_allowed(tmp_path, data):
     plan.write_text(f'datasets = "{data.name}"\nmodels = "mlp"\nattacks = "fgsm"')
     with pytest.raises(ts.InputError, match=f"Nothing was sent.*{data.name}.*--send-own-data"):
         ts.sweep(plan, scheduler="unused")
-    with pytest.raises(ts.InputError, match="needs Dask"):
+    with pytest.raises(ts.InputError, match=r"dask\[distributed\]"):
         ts.sweep(plan, scheduler="unused", send_own_data=True)
 
 
@@ -170,7 +170,7 @@ def test_archive_sets_may_travel_but_model_files_may_not(tmp_path, monkeypatch, 
     monkeypatch.setenv("TSADV_DATA", str(real_data / "ucr"))
     plan = tmp_path / "plan.toml"
     plan.write_text('datasets = "ECG200"\nmodels = "mlp"\nattacks = "fgsm"')
-    with pytest.raises(ts.InputError, match="needs Dask"):
+    with pytest.raises(ts.InputError, match=r"dask\[distributed\]"):
         ts.sweep(plan, scheduler="unused")
     ts.save_model(quick_model(ts.load_dataset("ECG200"), "mlp"), tmp_path / "ward.safetensors")
     plan.write_text(plan.read_text().replace("mlp", "ward.safetensors"))

@@ -9,11 +9,9 @@ from torch import Tensor, nn
 
 from ..attacks import Attack, attack
 from ..data.dataset import Dataset
-from ..metrics import NORMS, distances, norm
+from ..metrics import LONGEST_FOR_DTW, NORMS, distances, norm
 from ..progress import Progress, part
 from .sample import decisions
-
-_LONGEST_FOR_DTW = 2048  # its time grows with T²
 
 
 @dataclass(frozen=True)
@@ -149,4 +147,4 @@ def sizes_of(x: Tensor, adversarial: Tensor, flipped: Tensor) -> dict[str, Tenso
     """Each metric of each flip; nothing if there is none."""
     if not flipped.any():
         return {}
-    return distances(x[flipped], adversarial[flipped], dtw=x.shape[-1] <= _LONGEST_FOR_DTW)
+    return distances(x[flipped], adversarial[flipped], dtw=x.shape[-1] <= LONGEST_FOR_DTW)

@@ -1,7 +1,5 @@
 """A budget to start from. Attacks' defaults often flip nothing, and then there is no study."""
 
-from dataclasses import replace
-
 from torch import nn
 
 from ..attacks import Attack, attack
@@ -35,7 +33,7 @@ def with_fitted_budget(
 
     def is_enough(budget: float) -> bool:
         budget, stage = float(f"{budget:.2g}"), part(progress, len(rates), _DOUBLINGS + 1)
-        tried = replace(method, **{name: budget})
+        tried = method.with_budget(budget)
         rates[budget] = attack(
             model,
             x,
@@ -51,4 +49,4 @@ def with_fitted_budget(
 
     if found := next(filter(is_enough, (lowest * 2**index for index in range(_DOUBLINGS))), None):
         is_enough(found / 2**0.5)
-    return replace(method, **{name: max(sorted(rates), key=lambda at: min(rates[at], _ENOUGH))})
+    return method.with_budget(max(sorted(rates), key=lambda at: min(rates[at], _ENOUGH)))

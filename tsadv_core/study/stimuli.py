@@ -135,7 +135,7 @@ def _ladders(attacks: Sequence[Attack], protocol: Protocol) -> list[list[Attack]
 
     def at(method: Attack, factor: float) -> Attack:
         name = str(method.budget_field)
-        return replace(method, **{name: getattr(method, name) * factor})
+        return method.with_budget(getattr(method, name) * factor)
 
     return [[at(method, factor) for factor in LADDER] for method in attacks]
 
